@@ -1,0 +1,119 @@
+"""Reading a judge's reply (C22, C23).
+
+This uses Python's `json`, as the authors do: it accepts NaN, lone surrogates and huge integers,
+which orjson refuses.
+"""
+
+import json
+import re
+from collections.abc import Iterable, Iterator
+from itertools import accumulate
+from typing import Any
+
+from gca.protocol.constants import DIMENSIONS
+
+Flaw = dict[str, Any]
+
+MAX_NESTING = 100
+MAX_SEVERITY_DIGITS = 100
+
+# Also matches a string that never closes, so that no character is scanned twice.
+_STRING = re.compile(r'"(?:[^"\\]++|\\.)*+("?)')
+_VALUE_START = re.compile(r'[\[{"0-9]|-[0-9I]|true|false|null|NaN|Infinity')
+_BRACKET = re.compile(r"[\[\]{}]")
+_decode = json.JSONDecoder().raw_decode
+
+
+class Unscorable(Exception):
+    """A reply of the kind on which the authors' code crashes."""
+
+
+def find_json(reply: str) -> Any:
+    """The longest JSON value in a reply, or None. A reply that is one value is that value."""
+    text = _STRING.sub(lambda s: s[0].replace("\n", "\\\\n") if s[1] else s[0], reply)
+    try:
+        values = list(_values(text))
+    except RecursionError as error:
+        raise _too_deep() from error
+    except ValueError as error:  # Python refuses to read an integer of thousands of digits.
+        raise Unscorable("the judge's reply holds a number too long to read") from error
+    if len(values) == 1:
+        return values[0]
+    return max(values, key=lambda value: len(json.dumps(value)), default=None)
+
+
+def _values(text: str) -> Iterator[Any]:
+    position = broken_until = 0
+    while found := _VALUE_START.search(text, position):
+        start = found.start()
+        position = start + 1
+        if found[0] == '"' and start < broken_until:
+            continue  # An escaped quote in a broken string would break at the same place.
+        rest = text[start:]  # An error counts the lines before it, so leave it none to count.
+        try:
+            value, length = _decode(rest)
+        except json.JSONDecodeError as error:
+            _check_nesting(rest[: error.pos])
+            if found[0] == '"':
+                unclosed = error.msg.startswith("Unterminated")
+                broken_until = len(text) if unclosed else start + error.pos
+        else:
+            _check_nesting(rest[:length])
+            position = start + length
+            yield value
+
+
+def _check_nesting(valid: str) -> None:
+    """Python's own limit varies with its version. A replay needs one that does not."""
+    if valid.count("[") + valid.count("{") > MAX_NESTING:
+        brackets = _BRACKET.findall(_STRING.sub("", valid))
+        if max(accumulate(1 if b in "[{" else -1 for b in brackets), default=0) > MAX_NESTING:
+            raise _too_deep()
+
+
+def _too_deep() -> Unscorable:
+    return Unscorable(f"the judge's reply nests more than {MAX_NESTING} levels deep")
+
+
+def is_critique(value: object) -> bool:
+    return isinstance(value, dict) and all(
+        key in DIMENSIONS and isinstance(part, dict) and _lists_flaws(part.get("flaws"))
+        for key, part in value.items()
+    )
+
+
+def _lists_flaws(flaws: object) -> bool:
+    # The authors only iterate, so "" and {} pass as lists of no flaws.
+    return isinstance(flaws, list | str | dict) and all(isinstance(f, dict) for f in flaws)
+
+
+def flaws_in(critique: dict[str, Any], dimension: str) -> list[Flaw]:
+    if dimension not in critique:
+        raise Unscorable(f"the judge was asked about {dimension} and answered about another")
+    flaws = list(critique[dimension]["flaws"])
+    if any(abs(counted_severity(flaw)) >= 10**MAX_SEVERITY_DIGITS for flaw in flaws):
+        raise Unscorable(f"the judge gave a severity of more than {MAX_SEVERITY_DIGITS} digits")
+    return flaws
+
+
+def counted_severity(flaw: Flaw) -> int:
+    """C23: only Python integers count, `true` among them, and no severity counts as 1."""
+    severity = flaw.get("severity")
+    return 1 if severity is None else int(severity) if isinstance(severity, int) else 0
+
+
+def severity_sum(flaws: Iterable[Flaw]) -> int:
+    """S."""
+    return sum(map(counted_severity, flaws))
+
+
+def parse_flaws(dimension: str, text: str) -> list[Flaw]:
+    """Read flaws that were stored as JSON, perhaps by someone else, under the same limits."""
+    try:
+        critique = {dimension: {"flaws": json.loads(text)}}
+    except (ValueError, RecursionError) as error:
+        raise Unscorable("the flaws are not JSON") from error
+    _check_nesting(text)
+    if not is_critique(critique):
+        raise Unscorable("the flaws are not a list of objects")
+    return flaws_in(critique, dimension)

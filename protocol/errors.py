@@ -1,0 +1,51 @@
+"""The exception tree. Each message says what happened, where, and what to do next.
+
+GcaError
+├── BadInput      a file, option or name that the user can correct
+├── StoreError    the database could not be read or written
+└── Mismatch      the log disagrees with its hashes, the rules or the tables
+"""
+
+from pydantic import ValidationError
+
+
+class GcaError(Exception):
+    """Base of every error that gca raises on purpose."""
+
+
+class BadInput(GcaError):
+    """A file, option or name that the user can correct."""
+
+
+class StoreError(GcaError):
+    """The database could not be read or written."""
+
+
+class Mismatch(GcaError):
+    """The first place where a log differs from what it should be."""
+
+    def __init__(
+        self, field: str, detail: str, *, session: int | None = None, event: int | None = None
+    ) -> None:
+        super().__init__(field, detail)
+        self.field = field
+        self.detail = detail
+        self.session = session
+        self.event = event
+
+    def __str__(self) -> str:
+        place = "evaluation" if self.session is None else f"session {self.session}"
+        event = "" if self.event is None else f", event {self.event}"
+        return f"{place}{event}, {self.field}: {self.detail}"
+
+
+def explain(error: ValidationError) -> str:
+    """One line for the first fault that pydantic found. It never quotes the value."""
+    first = error.errors(include_input=False, include_url=False)[0]
+    path = "".join(f"[{p}]" if isinstance(p, int) else f".{p}" for p in first["loc"]).lstrip(".")
+    message = {
+        "missing": "is missing",
+        "extra_forbidden": "is not a known setting",
+        "model_type": "should be an object",
+    }.get(first["type"], first["msg"].removeprefix("Value error, ").removeprefix("Input "))
+    return f"{path} {message}" if path else message
