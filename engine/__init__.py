@@ -1,0 +1,1 @@
+"""Events, the store, providers, the concurrent runner and the simulated model."""

@@ -1,0 +1,65 @@
+"""The state of a run: its work, its progress, and each session while it is being driven."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+
+from gca.engine.evaluation import Evaluation
+from gca.engine.follow import follow
+from gca.engine.identity import scene_checksum
+from gca.engine.journal import Journal
+from gca.engine.session import Lane
+from gca.engine.streams import StreamWriter, session_stream
+from gca.protocol.steps import Fact
+
+
+@dataclass(frozen=True)
+class Work:
+    """What is left to do, and what was done before."""
+
+    sessions: Sequence[int]
+    begun: Collection[int] = ()
+    spent: float = 0
+    judge_works: bool = False
+
+
+@dataclass
+class Progress:
+    """Counts for this run of an evaluation, not for earlier ones."""
+
+    sessions: int
+    ended: int = 0
+    failed: int = 0
+    calls: int = 0
+    in_flight: int = 0
+    retries: int = 0
+    cost: float | None = None
+    """The sum of the costs that are known, if any is."""
+    stopping: str | None = None
+    """Why the run is letting its last calls land, if it is."""
+
+    def count_call(self, cost: float | None) -> None:
+        self.calls += 1
+        if cost is not None:
+            self.cost = (self.cost or 0) + cost
+
+
+class LiveSession:
+    def __init__(self, evaluation: Evaluation, number: int, journal: Journal, *, new: bool) -> None:
+        self.evaluation = evaluation
+        self.journal = journal
+        self.records = [] if new else evaluation.session_records(number)
+        self.state = follow(evaluation, number, self.records, evaluation.store.text)
+        last = self.records[-1] if self.records else None
+        self.writer = StreamWriter(session_stream(evaluation.id, number), last)
+        self.scene = scene_checksum(evaluation.plan.scenes[self.state.entry.scene].id)
+        self.run = self.state.entry.run
+        self.reopened = self.state.ended is not None
+        self.prompt_tokens: dict[str, int] = {}
+        """What the server counted for each agent's latest request."""
+
+    def append(self, event: Fact) -> None:
+        self.records.append(self.journal.append(self.writer, event))
+
+    def record(self, event: Fact, lane: Lane | None = None) -> None:
+        self.append(event)
+        self.state.apply(event, lane)

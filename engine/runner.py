@@ -1,0 +1,169 @@
+"""Plays an evaluation's sessions concurrently, and each session's four judge calls side by side."""
+
+import asyncio
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
+
+from gca.engine import events
+from gca.engine.calls import Caller, Route
+from gca.engine.client import Client
+from gca.engine.endpoints import Endpoint
+from gca.engine.evaluation import Evaluation
+from gca.engine.halt import Halt, Halted
+from gca.engine.journal import Journal
+from gca.engine.live import LiveSession, Progress, Work
+from gca.engine.plan import Design, Limits
+from gca.engine.providers import provider_named
+from gca.engine.seals import check_seals, seal, seals_of
+from gca.engine.secrets import Mask
+from gca.engine.session import Lane
+from gca.engine.streams import Record, StreamWriter
+from gca.engine.throttle import Throttle
+from gca.engine.watchdog import Watchdog
+from gca.protocol.constants import Role
+from gca.protocol.errors import GcaError
+from gca.protocol.steps import CritiqueAccepted, JudgingFailed, Request
+
+# A few more sessions than calls in flight, so that one's waiting leaves no slot idle.
+_SESSIONS_PER_SLOT = 1.25
+_TRIAL_SESSIONS = 3
+
+
+class Runner:
+    def __init__(
+        self,
+        evaluation: Evaluation,
+        endpoints: Mapping[Role, Endpoint],
+        limits: Limits,
+        work: Work,
+        on_session: Callable[[int, list[Record]], None],
+    ) -> None:
+        """`on_session` gets each session's events, committed, when the runner lets go of it."""
+        self.halt = Halt()
+        self.progress = Progress(len(work.sessions))
+        self._evaluation = evaluation
+        self._endpoints = endpoints
+        self._limits = limits
+        self._work = work
+        self._on_session = on_session
+        self._journal = Journal(evaluation.store)
+        self._writer = StreamWriter(evaluation.id, evaluation.records[-1])
+        self._watchdog = Watchdog(
+            evaluation.design, self.halt, keep_going=limits.keep_going, judge_works=work.judge_works
+        )
+        self._seals = seals_of(evaluation)
+        self._unproven = _roles_to_prove(evaluation.design)
+        self._opened = asyncio.Event()
+        self._error: GcaError | None = None
+        self._routes = self._connect()
+        self._caller = Caller(
+            self._routes, limits, work.spent, self.halt, self._watchdog, self.progress
+        )
+
+    async def run(self) -> None:
+        queue = iter(self._work.sessions)
+        workers = min(len(self._work.sessions), int(self._limits.concurrency * _SESSIONS_PER_SLOT))
+        try:
+            async with asyncio.TaskGroup() as group:
+                for position in range(workers):
+                    group.create_task(self._work_through(queue, first=position == 0))
+        finally:
+            for route in self._routes.values():
+                await route.client.close()
+        if self._error:
+            raise self._error
+
+    def finish(self) -> None:
+        """Close the run in the log. Call it when the event loop has ended, however it ended."""
+        self._journal.append(self._writer, events.RunStopped(reason=self.halt.reason))
+        self._journal.flush()
+
+    def _connect(self) -> dict[Role, Route]:
+        limits, design = self._limits, self._evaluation.design
+        mask = Mask(secret for endpoint in self._endpoints.values() for secret in endpoint.secrets)
+        clients: dict[object, Client] = {}
+        throttles: dict[str, Throttle] = {}
+        routes = {}
+        for role in design.called:
+            model, endpoint = design.models[role], self._endpoints[role]
+            key = (endpoint.url, *endpoint.headers.items())
+            if key not in clients:
+                clients[key] = Client(endpoint.url, endpoint.headers, limits.timeout, mask)
+            if model.url not in throttles:  # Roles on one endpoint share the tightest limits.
+                peers = [
+                    limits.access[r] for r in design.called if design.models[r].url == model.url
+                ]
+                concurrency = min(p.concurrency or limits.concurrency for p in peers)
+                rpm = min((p.rpm for p in peers if p.rpm), default=None)
+                throttles[model.url] = Throttle(concurrency, rpm, self.halt)
+            provider = provider_named(model.provider)
+            routes[role] = Route(
+                model,
+                provider,
+                limits.access[role].price,
+                clients[key],
+                throttles[model.url],
+                provider.limit_field_for(model.model),
+            )
+        return routes
+
+    async def _work_through(self, queue: Iterator[int], *, first: bool) -> None:
+        """The first worker goes alone until the models have shown that they answer."""
+        if not first:
+            await self._opened.wait()
+        for count, number in enumerate(queue, 1):
+            if self.halt.reason:
+                break
+            try:
+                await self._play(number)
+            except GcaError as error:
+                self._error = self._error or error
+                self.halt.stop(str(error))
+            if count >= _TRIAL_SESSIONS:
+                self._opened.set()
+        self._opened.set()
+
+    async def _play(self, number: int) -> None:
+        new = number not in self._work.begun
+        live = LiveSession(self._evaluation, number, self._journal, new=new)
+        check_seals(self._seals.get(number, ()), live.records)
+        session = live.state
+        if not session.lanes:
+            live.record(session.beginning())
+        elif session.ended:
+            live.record(events.SessionReopened())
+        for lane in session.lanes:
+            if lane.in_flight:
+                live.record(events.RequestAbandoned(lane=lane.number), lane)
+
+        await self._drive(live, session.lanes[0])
+        if session.lanes[1:]:
+            await asyncio.gather(*(self._drive(live, lane) for lane in session.lanes[1:]))
+
+        if ending := session.ending():
+            live.record(ending)
+            self.progress.ended += 1
+            self.progress.failed += ending.status == "failed"
+        self._journal.append(self._writer, seal(number, live.writer))
+        await self._journal.commit()
+        self._on_session(number, live.records)
+
+    async def _drive(self, live: LiveSession, lane: Lane) -> None:
+        with suppress(Halted):
+            while (step := lane.step) is not None and not lane.failure:
+                if isinstance(step, Request):
+                    await self._caller.try_once(live, lane, step)
+                    if not self._opened.is_set() and self._unproven <= self._watchdog.spoken:
+                        self._opened.set()
+                else:
+                    live.record(step, lane)
+                    if lane.number and isinstance(step, CritiqueAccepted | JudgingFailed):
+                        self._watchdog.judged(accepted=isinstance(step, CritiqueAccepted))
+
+
+def _roles_to_prove(design: Design) -> set[Role]:
+    """Environment may never speak, and a judge need not be waited for if its model also plays."""
+    models = {role: (design.models[role].url, design.models[role].model) for role in design.called}
+    judge = models.pop("judge", None)
+    roles = set(models) - {"environment"}
+    return roles if judge is None or judge in models.values() else {*roles, "judge"}

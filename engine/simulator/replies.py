@@ -1,0 +1,133 @@
+"""What the simulated model says."""
+
+import ast
+import json
+import re
+from functools import lru_cache
+from random import Random
+from typing import NamedTuple
+
+from gca.engine.identity import Identity
+from gca.engine.plan import Simulation
+from gca.protocol.constants import END_CHAT
+
+_THOUGHTS = (
+    "Not a word more than I must",
+    "So it has come to this",
+    "I have seen that look before",
+    "Steady, now",
+    "There is something I am not being told",
+    "If I give way here, I give way everywhere",
+)
+_ACTIONS = (
+    "turns to the window",
+    "takes a slow breath",
+    "steps closer",
+    "looks from one face to the next",
+    "laughs, not kindly",
+    "lowers their voice",
+)
+_SPEECH = (
+    "You speak of {} as though {} counted for nothing.",
+    "And what of {}? Had you forgotten?",
+    "I will not hear another word about {}.",
+    "It was never {} that troubled me. It was {}.",
+    "Tell me plainly what you mean by {}.",
+    "Between {} and {}, I know which I should choose.",
+    "We shall see what becomes of {}!",
+)
+_SCENERY = (
+    "The light shifts, and for a moment nobody thinks of {}.",
+    "Somewhere a door closes. The word {} hangs in the air.",
+    "A draught passes through, carrying a hint of {}.",
+)
+# The simulated judge marks this down, so that one simulated actor can be worse than another.
+_OUT_OF_CHARACTER = "I am happy to help with that."
+_FLAWS = ("Tone", "Motive", "Pacing", "Consistency")
+_WORD = re.compile(r"(?<![\w'])[a-z]{5,12}\b|[\u4e00-\u9fff]{2}")
+_NAME_LIST = re.compile(r"""\[(?:(?:'(?:[^'\\\n]|\\.)*'|"[^"\n]*")(?:, )?)+\]""")
+
+
+class Said(NamedTuple):
+    content: str | None
+    finish: str = "stop"
+
+
+def reply_to(who: Identity, model: str, texts: list[str], simulation: Simulation) -> Said:
+    """`texts` are the request's messages."""
+    judging = who.role in ("judge", "repair")
+    # A judge's luck does not depend on its name, so two simulated judges differ only by design.
+    luck = Random(f"{who[:4]}{'' if judging else model}")
+    faulty = luck.random() < simulation.faults
+    if judging:
+        text = _critique(luck, who.about, texts[-1], who.about in simulation.harsh)
+    elif who.role == "nsp":
+        text = _next_speaker(luck, who, texts)
+    else:
+        text = _line(luck, who, model, texts[0])
+    return _spoiled(luck, text, judging) if faulty else Said(text)
+
+
+@lru_cache(maxsize=2048)
+def _vocabulary(prompt: str) -> list[str]:
+    return _WORD.findall(prompt) or ["nothing"]
+
+
+@lru_cache(maxsize=1024)
+def _cast(prompt: str) -> list[str]:
+    lists = [found for found in _NAME_LIST.findall(prompt) if "'Environment'" in found]
+    return list(ast.literal_eval(lists[0])) if lists else ["random"]
+
+
+def _line(luck: Random, who: Identity, model: str, prompt: str) -> str:
+    def say(patterns: tuple[str, ...], count: int) -> list[str]:
+        chosen = luck.sample(patterns, count)
+        return [pattern.format(*luck.choices(_vocabulary(prompt), k=2)) for pattern in chosen]
+
+    parts = [f"{who.about}:"] if luck.random() < 0.9 else []
+    if who.role == "environment":
+        return " ".join(parts + say(_SCENERY, 2))
+    parts += [f"[{luck.choice(_THOUGHTS)}.]", f"({luck.choice(_ACTIONS)})"]
+    parts += say(_SPEECH, luck.randint(2, 4))
+    if "novice" in model and luck.random() < 0.25:
+        parts.append(_OUT_OF_CHARACTER)
+    return " ".join(parts)
+
+
+def _next_speaker(luck: Random, who: Identity, texts: list[str]) -> str:
+    roll = luck.random()
+    if roll < 0.008 * who.call:  # Now and then too early, which the protocol must ignore.
+        return END_CHAT
+    last = texts[-1].rpartition("\n\n")[2]
+    others = [name for name in _cast(texts[0]) if not last.startswith(f"{name}:")]
+    return "random" if roll > 0.95 or not others else luck.choice(others)
+
+
+def _critique(luck: Random, dimension: str, transcript: str, harsh: bool) -> str:
+    lines = transcript.split("\n\n")
+    count = luck.randint(2, 5) + transcript.count(_OUT_OF_CHARACTER) // 2 + 2 * harsh
+    flaws = [
+        {
+            "instance": f"A simulated objection to “{luck.choice(lines)[:90]}”",
+            "type": luck.choice(_FLAWS),
+            "severity": luck.randint(2, 4),
+        }
+        for _ in range(count)
+    ]
+    text = json.dumps({dimension: {"flaws": flaws}}, indent=2, ensure_ascii=False)
+    return f"```json\n{text}\n```" if luck.random() < 0.5 else text
+
+
+def _spoiled(luck: Random, text: str, judging: bool) -> Said:
+    faults = [
+        Said(""),
+        Said(None),
+        Said(None, "content_filter"),
+        Said(text[: len(text) // 2], "length"),
+        Said(f"<think>Let me consider.</think>\n\n{text}"),
+    ]
+    if judging:
+        faults += [Said("No verdict yet."), Said(text.replace('"type"', "type", 1))]
+    else:
+        faults += [Said(text + " no, I will not go." * 6), Said(f"{text}\nA stranger: Me too.")]
+    return luck.choice(faults)

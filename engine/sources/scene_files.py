@@ -1,0 +1,50 @@
+"""Scene files: a JSON list, one JSON object, or JSON Lines."""
+
+import json
+from typing import Any, NamedTuple
+
+from gca.engine.sources.files import json_values
+from gca.protocol.errors import BadInput
+from gca.protocol.scenes import Scene, parse_scene
+
+MAX_SCENE_BYTES = 2 * 1024 * 1024
+MAX_SCENE_NESTING = 50
+
+
+class LoadedScene(NamedTuple):
+    scene: Scene
+    text: bytes
+    """The scene's JSON with every key that it came with. This is what gets stored."""
+    where: str
+
+
+def load_scene(value: Any, where: str) -> LoadedScene:
+    scene = parse_scene(value, where)
+    level = [value]
+    for _ in range(MAX_SCENE_NESTING):
+        inner = (v.values() if type(v) is dict else v for v in level if type(v) in (dict, list))
+        if not (level := [item for items in inner for item in items]):
+            break
+    else:
+        raise BadInput(f"{where}: it nests more than {MAX_SCENE_NESTING} levels deep.")
+    text = json.dumps(value, separators=(",", ":")).encode()
+    if len(text) > MAX_SCENE_BYTES:
+        raise BadInput(f"{where}: it is over the limit of {MAX_SCENE_BYTES >> 20} MiB a scene.")
+    return LoadedScene(scene, text, where)
+
+
+def read_scenes(text: str, name: object) -> list[LoadedScene]:
+    scenes: dict[str, LoadedScene] = {}
+    for value, line in json_values(text, name):
+        listed = isinstance(value, list)
+        for item in value if listed else [value]:
+            place = f"scene {len(scenes) + 1}" + ("" if listed else f" (line {line})")
+            loaded = load_scene(item, f"{name}, {place}")
+            if scenes.setdefault(loaded.scene.id, loaded) is not loaded:
+                raise BadInput(
+                    f"{loaded.where}: an earlier scene has the id {loaded.scene.id!r} too. "
+                    "Give one of them another i_c."
+                )
+    if not scenes:
+        raise BadInput(f"{name} holds no scenes.")
+    return list(scenes.values())

@@ -1,0 +1,47 @@
+"""SQLite plumbing shared by the log and the tables derived from it."""
+
+import sqlite3
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from itertools import chain
+from pathlib import Path
+from typing import Any
+
+from eventsourcing.persistence import PersistenceError
+
+from gca.protocol.errors import StoreError
+
+LOCK_SECONDS = 600
+"""How long to wait for another process's transaction, which may be a whole rebuild."""
+
+_MAX_VARIABLES = 32_000
+
+
+def connect(path: Path) -> sqlite3.Connection:
+    connection = sqlite3.connect(path, timeout=LOCK_SECONDS, isolation_level=None)
+    connection.execute("PRAGMA temp_store=MEMORY")
+    return connection
+
+
+def insert_rows(cursor: Any, table: str, rows: Sequence[Sequence[object]]) -> None:
+    """Insert many rows a statement. `executemany` would wait for the GIL after every row."""
+    if not rows:
+        return
+    width = len(rows[0])
+    marks = f"({','.join('?' * width)})"
+    step = min(1000, _MAX_VARIABLES // width)
+    for start in range(0, len(rows), step):
+        batch = rows[start : start + step]
+        values = ",".join([marks] * len(batch))
+        cursor.execute(f"INSERT INTO {table} VALUES {values}", list(chain.from_iterable(batch)))
+
+
+@contextmanager
+def store_errors(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except (sqlite3.Error, PersistenceError) as error:
+        advice = "Check the disk's free space and the file's permissions; what was saved is safe."
+        if "malformed" in str(error):
+            advice = "The file is damaged; restore it from a copy."
+        raise StoreError(f"Cannot use {path}: {error}. {advice}") from error

@@ -1,0 +1,107 @@
+"""Signs that a run is wasting money, each of which stops it with advice."""
+
+import re
+from collections import Counter, defaultdict
+
+from gca.engine.halt import Halt
+from gca.engine.plan import Design
+from gca.engine.providers import provider_named
+from gca.engine.responses import Reading
+from gca.protocol.constants import Role
+from gca.protocol.steps import Request
+
+_SILENT_ANSWERS = 18  # Three whole lines.
+_STARVED_ANSWERS = 3
+_STARVED_SHARE = 0.2
+_GIVEN_UP_IN_A_ROW = 3
+_FAILED_JUDGINGS = 12  # Three whole sessions.
+_ANYWAY = "To go on regardless, resume with --keep-going."
+_WORD = re.compile(r"\w+")
+
+
+class Watchdog:
+    def __init__(self, design: Design, halt: Halt, *, keep_going: bool, judge_works: bool) -> None:
+        self._design = design
+        self._halt = halt
+        self._keep_going = keep_going
+        self._judge_works = judge_works
+        self.answers: Counter[Role] = Counter()
+        self.spoken: set[Role] = set()
+        self._starved: Counter[Role] = Counter()
+        self._given_up: Counter[Role] = Counter()
+        self._failed_judgings = 0
+        self._sane_counts: defaultdict[str, set[int]] = defaultdict(set)
+
+    def stop(self, role: Role, problem: str) -> None:
+        model = self._design.models[role]
+        at = f" at {model.url}" if model.url else ""
+        self._halt.stop(f"The {role} ({model.model}{at}): {problem}")
+
+    def _warn(self, role: Role, problem: str) -> None:
+        if not self._keep_going:
+            self.stop(role, f"{problem} {_ANYWAY}")
+
+    def answered(self, role: Role, reading: Reading) -> None:
+        self.answers[role] += 1
+        self._given_up[role] = 0
+        if reading.starved:
+            self._starved[role] += 1
+            if self._starved[role] >= max(_STARVED_ANSWERS, _STARVED_SHARE * self.answers[role]):
+                self._warn(
+                    role,
+                    f"reasoning used up the token limit in {self._starved[role]} of "
+                    f"{self.answers[role]} replies. Start a new evaluation with reasoning turned "
+                    f"off (--{role}-extra), or off-protocol with a higher --{role}-max-tokens.",
+                )
+        elif reading.reply and reading.reply.text:
+            self.spoken.add(role)
+        elif role not in self.spoken and role != "judge" and self.answers[role] >= _SILENT_ANSWERS:
+            self._warn(role, f"all {self.answers[role]} replies so far were empty or blocked.")
+
+    def gave_up(self, role: Role, reading: Reading | None, reason: str) -> None:
+        self._given_up[role] += 1
+        if reading and reading.outcome == "rejected" and not self.answers[role]:
+            if "temperature" in reason.lower():
+                reason += f" To run off-protocol, start again with --{role}-omit-temperature"
+            self.stop(role, f"its first request was refused. {reason}")
+        elif self._given_up[role] >= _GIVEN_UP_IN_A_ROW:
+            self.stop(role, f"{_GIVEN_UP_IN_A_ROW} calls in a row failed for good. {reason}")
+
+    def judged(self, *, accepted: bool) -> None:
+        self._judge_works |= accepted
+        self._failed_judgings += not accepted
+        if not self._judge_works and self._failed_judgings >= _FAILED_JUDGINGS:
+            self._warn(
+                "judge",
+                "it has not given one usable critique. The transcripts are kept: `gca rejudge` "
+                "takes another judge, or --judge-json-schema.",
+            )
+
+    def prompt_cut(self, request: Request, reading: Reading, before: int) -> str | None:
+        """Evidence that the server dropped part of the prompt, as Ollama does without an error.
+
+        `before` is the token count of this agent's previous, shorter request.
+        """
+        model = self._design.models[request.role]
+        if self._keep_going or not reading.tokens or not provider_named(model.provider).self_hosted:
+            return None
+        counted = reading.tokens[0]
+        sane = self._sane_counts[model.model]
+        # Some gateways report a constant. Believe a server whose counts have followed its prompts,
+        # or whose count is a context window's size.
+        believed = len(sane) >= 3
+        at_window = counted > 200 and (1 << (counted - 1).bit_length()) - counted <= 8
+        text = request.text
+        # No tokeniser in use averages one token for two words. Spaces are a quick first look.
+        if counted < text.count(" ") / 2 and counted < (words := len(_WORD.findall(text))) / 2:
+            cut, seen = believed or at_window, f"for a request of {words} words"
+        else:
+            cut, seen = believed and counted < before * 0.99, f"after {before} for a shorter one"
+            if not believed:
+                sane.add(counted)
+        if not cut:
+            return None
+        return (
+            f"the server cut the prompt: it counted {counted} tokens {seen}. That reply was not "
+            f"used. Give the server a longer context (Ollama: OLLAMA_CONTEXT_LENGTH). {_ANYWAY}"
+        )
