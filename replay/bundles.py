@@ -1,0 +1,209 @@
+"""Audit bundles: one file with an evaluation's events, texts, claimed results and digest.
+
+A bundle is one Zstandard frame. Inside, a line of JSON (the manifest) is followed by entries: a
+line `[stream, topic, size]` or `["text", "", size]`, then that many bytes and a newline. The line
+`["end", "", 0]` closes it. Hashes are left out, as a reader must work them out anyway.
+
+A bundle is untrusted. Reading one parses it under fixed limits, and does nothing else.
+"""
+
+import io
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, BinaryIO, Literal
+
+import orjson
+import zstandard
+from eventsourcing.persistence import StoredEvent
+from pydantic import BaseModel, Field, ValidationError
+
+from gca.engine.evaluation import ID, Evaluation, in_session
+from gca.engine.events import RequestSent
+from gca.engine.store import Store, text_hash
+from gca.engine.streams import GENESIS, StreamWriter, evaluation_digest, session_stream
+from gca.projections.results import Results
+from gca.protocol.errors import BadInput, Mismatch
+
+FORMAT = 1
+MAX_ENTRY_BYTES = 32 * 1024 * 1024
+MAX_UNPACKED_BYTES = 16 * 1024**3
+MAX_EXPANSION = 200
+"""Beyond its first 64 MiB, a bundle may unpack to this many times its size."""
+
+_FREE_BYTES = 64 * 1024 * 1024
+_ENTRY_WEIGHT = 256  # What an entry counts for on top of its size, so that tiny ones are bounded.
+_MAX_LINE = 64 * 1024
+_WINDOW_LOG = 23
+_ROWS_A_COMMIT = 5000
+_CLAIMED: dict[str, Any] = {
+    **dict.fromkeys(["protocol", "simulated", "sessions", "scores", "upper_clipped"], True),
+    "bleu": True,
+    "rouge_l": True,
+    "gca": {"lines"},
+    "cost": {"usd", "calls"},
+}
+
+
+class Manifest(BaseModel, frozen=True):
+    format: Literal["gca-bundle"]
+    version: int
+    evaluation: str = Field(pattern=f"^{ID.pattern}$")
+    name: str
+    digest: str
+    results: dict[str, Any]
+
+
+def claims(results: Results) -> dict[str, Any]:
+    return results.model_dump(mode="json", include=_CLAIMED)
+
+
+def is_bundle(path: Path) -> bool:
+    try:
+        with path.open("rb") as file:
+            return file.read(4) == zstandard.FRAME_HEADER
+    except OSError as error:
+        raise BadInput(f"Cannot read {path}: {error.strerror}.") from error
+
+
+def write_bundle(evaluation: Evaluation, results: Results, file: BinaryIO) -> None:
+    settings = zstandard.ZstdCompressionParameters.from_level(
+        6, window_log=_WINDOW_LOG, write_checksum=True
+    )
+    manifest = Manifest(
+        format="gca-bundle",
+        version=FORMAT,
+        evaluation=evaluation.id,
+        name=results.name,
+        digest=results.digest,
+        results=claims(results),
+    )
+    with zstandard.ZstdCompressor(compression_params=settings).stream_writer(
+        file, closefd=False
+    ) as out:
+        out.write(manifest.model_dump_json().encode() + b"\n")
+        for stream, topic, data in _entries(evaluation, results.digest):
+            out.write(b"%b\n%b\n" % (orjson.dumps([stream, topic, len(data)]), data))
+        out.write(b'["end","",0]\n\n')
+
+
+def _entries(evaluation: Evaluation, digest: str) -> Iterator[tuple[str, str, bytes]]:
+    store, heads = evaluation.store, []
+    written: set[str] = set()
+
+    def texts(*keys: str | None) -> Iterator[tuple[str, str, bytes]]:
+        for key in keys:
+            if key and key not in written:
+                written.add(key)
+                yield "text", "", store.text(key)
+
+    yield from texts(evaluation.design.prompts)
+    for number in (None, *evaluation.numbers):
+        stream, head = evaluation.id, GENESIS
+        with in_session(number):
+            if number:  # Each text goes beside the events that resemble it, which packs best.
+                stream, entry = session_stream(evaluation.id, number), evaluation.entry(number)
+                yield from texts(evaluation.plan.scenes[entry.scene].text, entry.given)
+            for link in store.links(stream):
+                if link.topic == RequestSent.TOPIC:
+                    yield from texts(orjson.loads(link.state.partition(b"\n")[0])["prompt"])
+                yield stream, link.topic, link.state
+                head = link.hash
+        heads.append(head)
+    if evaluation_digest(heads[0], heads[1:]) != digest:
+        raise Mismatch("digest", "the tables do not reflect the log; `gca replay` says where")
+
+
+def unpack(path: Path, store: Store) -> Manifest:
+    """Put a bundle's events and texts into a new, empty store. Nothing is yet known to be true."""
+    allowance = min(MAX_UNPACKED_BYTES, _FREE_BYTES + MAX_EXPANSION * path.stat().st_size)
+    decompressor = zstandard.ZstdDecompressor(max_window_size=1 << _WINDOW_LOG)
+    with path.open("rb") as file:
+        reader = io.BufferedReader(decompressor.stream_reader(file, read_across_frames=True))
+        try:
+            manifest = _manifest(path, reader.readline(_MAX_LINE))
+            _store_entries(_read_entries(reader, allowance), manifest.evaluation, store)
+            # The reader checks a checksum that it meets, but is silent if the file ends first.
+            if reader.read(1):
+                raise _broken("something follows its end")
+            _require_whole_frame(file)
+        except zstandard.ZstdError as error:
+            raise _broken(f"it was changed or is damaged ({error})") from error
+    return manifest
+
+
+def _broken(detail: str) -> Mismatch:
+    return Mismatch("bundle", detail)
+
+
+def _require_whole_frame(file: BinaryIO) -> None:
+    file.seek(0)
+    unpacker = zstandard.ZstdDecompressor().decompressobj()
+    while not unpacker.eof and (chunk := file.read(1024)):
+        unpacker.decompress(chunk)
+    if not unpacker.eof:
+        raise _broken("it is cut off before its checksum")
+
+
+def _manifest(path: Path, line: bytes) -> Manifest:
+    if not line:
+        raise _broken("it is cut off before its manifest")
+    try:
+        manifest = Manifest.model_validate_json(line)
+    except ValidationError as error:
+        raise BadInput(f"{path} is not a gca bundle, or its manifest is damaged.") from error
+    if manifest.version > FORMAT:
+        raise BadInput(
+            f"{path} has format {manifest.version}; this gca reads up to {FORMAT}. Upgrade gca."
+        )
+    return manifest
+
+
+def _read_entries(reader: BinaryIO, allowance: int) -> Iterator[tuple[str, str, bytes]]:
+    while True:
+        line = reader.readline(_MAX_LINE)
+        if not line.endswith(b"\n"):
+            raise _broken("it is cut off")
+        try:
+            stream, topic, size = orjson.loads(line)
+            if not (type(stream) is type(topic) is str and type(size) is int and size >= 0):
+                raise TypeError
+        except (ValueError, TypeError) as error:
+            raise _broken("it was changed or is damaged: an entry has no header") from error
+        allowance -= len(line) + size + _ENTRY_WEIGHT
+        if size > MAX_ENTRY_BYTES or allowance < 0:
+            raise BadInput(
+                f"The bundle unpacks past the limit ({MAX_ENTRY_BYTES >> 20} MiB an entry, and "
+                f"{MAX_EXPANSION} times its own size in all), so it was not read."
+            )
+        data = reader.read(size + 1)
+        if len(data) <= size:
+            raise _broken("it is cut off")
+        if not data.endswith(b"\n"):
+            raise _broken("it was changed or is damaged: an entry has the wrong size")
+        if stream == "end":
+            return
+        yield stream, topic, data[:-1]
+
+
+def _store_entries(
+    entries: Iterator[tuple[str, str, bytes]], evaluation: str, store: Store
+) -> None:
+    own = re.compile(rf"{evaluation}(/[1-9][0-9]{{0,8}})?")
+    writer, seen = StreamWriter(""), set()
+    rows: list[StoredEvent] = []
+    texts: list[tuple[str, bytes]] = []
+    for stream, topic, data in entries:
+        if stream == "text":
+            texts += store.pack({text_hash(data): data})
+        else:
+            if stream != writer.stream:
+                if stream in seen or not own.fullmatch(stream):
+                    raise _broken(f"it was changed: the stream {stream[:40]!r} is out of place")
+                seen.add(stream)
+                writer = StreamWriter(stream)
+            rows.append(writer.write_state(topic, data))
+        if len(rows) + len(texts) >= _ROWS_A_COMMIT:
+            store.append(rows, texts)
+            rows, texts = [], []
+    store.append(rows, texts)
