@@ -1,0 +1,74 @@
+"""gca's jobs as typed functions, one for each command. docs/api.md is the guide.
+
+Each function blocks until its job is done, also inside a notebook's running event loop. Each takes
+`db`, which defaults to the variable GCA_DB and then to `gca.db`. An evaluation is named by its name
+or the start of its id, and defaults to the latest. Results are frozen pydantic models, and every
+error that gca raises on purpose is a `GcaError`.
+"""
+
+from gca.api.analysing import Rebuilt, anchor, compare, diagnose, rebuild, report, rescore
+from gca.api.auditing import replay
+from gca.api.driving import Interrupted
+from gca.api.estimating import Estimate
+from gca.api.exchanging import Exported, Imported, export, fetch, import_results, write_prompts
+from gca.api.reading import evaluations, events, request_bytes, response_bytes, results, session
+from gca.api.running import Options, estimate, rejudge, resume, run
+from gca.api.simulating import Demo, demo, simulated_server
+from gca.engine.live import Progress
+from gca.projections.anchoring import Anchoring
+from gca.projections.comparison import Comparison
+from gca.projections.details import SessionDetail
+from gca.projections.diagnosis import Diagnosis
+from gca.projections.rescoring import Rescoring
+from gca.projections.results import Results, Summary
+from gca.protocol.errors import BadInput, GcaError, Mismatch, StoreError
+from gca.protocol.scoring import Judgement, protocol_score
+from gca.replay.findings import Replay
+
+__all__ = [
+    "Anchoring",
+    "BadInput",
+    "Comparison",
+    "Demo",
+    "Diagnosis",
+    "Estimate",
+    "Exported",
+    "GcaError",
+    "Imported",
+    "Interrupted",
+    "Judgement",
+    "Mismatch",
+    "Options",
+    "Progress",
+    "Rebuilt",
+    "Replay",
+    "Rescoring",
+    "Results",
+    "SessionDetail",
+    "StoreError",
+    "Summary",
+    "anchor",
+    "compare",
+    "demo",
+    "diagnose",
+    "estimate",
+    "evaluations",
+    "events",
+    "export",
+    "fetch",
+    "import_results",
+    "protocol_score",
+    "rebuild",
+    "rejudge",
+    "replay",
+    "report",
+    "request_bytes",
+    "rescore",
+    "response_bytes",
+    "results",
+    "resume",
+    "run",
+    "session",
+    "simulated_server",
+    "write_prompts",
+]

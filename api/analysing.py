@@ -1,0 +1,125 @@
+"""The jobs that derive something from the log. None of them calls a model or adds an event."""
+
+import pkgutil
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+from gca.api.opening import PathLike, opened, output_path, viewing
+from gca.engine.sources.files import replacing
+from gca.projections import anchoring, comparison, diagnosis, rescoring
+from gca.projections.rows import REBUILT_TABLES
+from gca.projections.view import Output, View, all_evaluations
+from gca.protocol.errors import BadInput
+from gca.protocol.scoring import RULES, Rule
+from gca.replay import check
+
+
+class Rebuilt(Output):
+    rows: dict[str, int]
+    damage: list[str]
+    """Streams that break their hash chain. Their sessions have no score."""
+
+
+def rebuild(*, db: PathLike | None = None) -> Rebuilt:
+    """Derive every table again, from the events alone."""
+    with opened(db) as space:
+        space.projector.rebuild()
+        query = space.tables.query
+        damaged = query(
+            "SELECT name, stopped FROM evaluations WHERE design IS NULL UNION ALL "
+            "SELECT name, reason FROM sessions JOIN evaluations USING (evaluation) "
+            "WHERE status = 'damaged'"
+        )
+        return Rebuilt(
+            rows={t.name: query(f"SELECT count(*) FROM {t.name}")[0][0] for t in REBUILT_TABLES},
+            damage=[f"{name}: {reason}" for name, reason in damaged],
+        )
+
+
+def rescore(
+    rule: str | Rule, evaluation: str | None = None, *, db: PathLike | None = None
+) -> list[rescoring.Rescoring]:
+    """Add a rule's scores beside the protocol's, for one evaluation or for all.
+
+    `rule` is a built-in's name, `module:function`, or a function from a `Judgement` to a number.
+    """
+    if isinstance(rule, str):
+        name, function = rule, _find_rule(rule)
+    else:
+        name, function = f"{rule.__module__}:{getattr(rule, '__name__', 'rule')}", rule
+    with opened(db) as space:
+        space.projector.refresh()
+        with space.tables.transaction(write=True):
+            readable = [row for row in all_evaluations(space.tables) if row.design]
+            views = (
+                [space.view(evaluation)]
+                if evaluation
+                else [View(space.tables, row) for row in readable]
+            )
+            return [rescoring.rescore(view, name, function) for view in views]
+
+
+def _find_rule(name: str) -> Rule:
+    spelled = name.replace("-", "").replace("_", "").lower()
+    if known := [rule for key, rule in RULES.items() if key.lower() == spelled]:
+        return known[0]
+    module, colon, function = name.rpartition(":")
+    if not colon:
+        raise BadInput(f"There is no rule {name!r}. Use {', '.join(RULES)} or module:function.")
+    # As with `python -m`, a module in the current folder is found. So is a file, by its path.
+    file = Path(module)
+    folder, module = (file.parent, file.stem) if file.suffix == ".py" else (Path(), module)
+    sys.path.insert(0, str(folder.resolve()))
+    try:
+        rule: Rule = pkgutil.resolve_name(f"{module}:{function}")
+    except Exception as error:
+        raise BadInput(f"Cannot load the rule {name}: {type(error).__name__}: {error}") from error
+    finally:
+        sys.path.remove(str(folder.resolve()))
+    return rule
+
+
+def compare(*evaluations: str, db: PathLike | None = None) -> comparison.Comparison:
+    """Differences paired by scene, with intervals and a verdict."""
+    with opened(db) as space, space.reading():
+        return comparison.compare([space.view(name) for name in evaluations])
+
+
+def diagnose(evaluation: str | None = None, *, db: PathLike | None = None) -> diagnosis.Diagnosis:
+    """Floors, flaw counts, the effect of length, and the smallest difference that can be found."""
+    with viewing(db, evaluation) as view:
+        return diagnosis.diagnose(view)
+
+
+def anchor(evaluation: str | None = None, *, db: PathLike | None = None) -> anchoring.Anchoring:
+    """The V09 verdict. Raises `BadInput` unless the evaluation is set up as the anchor was."""
+    with viewing(db, evaluation) as view:
+        return anchoring.anchoring(view)
+
+
+def report(
+    evaluations: Sequence[str] | str = (),
+    output: PathLike = "gca-report.html",
+    *,
+    db: PathLike | None = None,
+) -> Path:
+    """Write one self-contained HTML page about the evaluations, replaying each first."""
+    from gca.projections.report import ReplayStatus, render
+
+    path = output_path(output, db)
+    names: list[str | None] = [evaluations] if isinstance(evaluations, str) else [*evaluations]
+    with opened(db) as space:
+        with space.reading():
+            chosen = {view.id: view.name for view in map(space.view, names or [None])}
+        statuses = {}
+        for evaluation_id, name in chosen.items():
+            proof = check.replay(space, evaluation_id, name)
+            statuses[evaluation_id] = ReplayStatus(
+                proof.compared, [str(finding) for finding in proof.mismatches], proof.notes
+            )
+        with space.reading():
+            page = render([space.view_of(evaluation_id) for evaluation_id in chosen], statuses)
+    with replacing(path) as file:
+        file.write(page.encode())
+    return path

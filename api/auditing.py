@@ -1,0 +1,122 @@
+"""Replaying an evaluation in a store, or a bundle with nothing else."""
+
+import tempfile
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager
+from pathlib import Path
+
+from gca.api.opening import PathLike, opened, store_path
+from gca.engine.differences import require_same
+from gca.projections.details import find_session
+from gca.projections.results import results
+from gca.projections.view import View, all_evaluations, find_evaluation
+from gca.projections.workspace import Workspace, open_workspace
+from gca.protocol.errors import BadInput, Mismatch
+from gca.replay import bundles, check
+from gca.replay.authors import Authors
+from gca.replay.findings import Finding, Replay
+from gca.replay.reference import Referee, require_official_prompts
+
+
+def replay(
+    target: PathLike | None = None,
+    *,
+    session: int | str | None = None,
+    reference: PathLike | None = None,
+    expect: str | None = None,
+    db: PathLike | None = None,
+) -> Replay:
+    """Re-execute an evaluation, or the bundle at a path, and compare everything with its log.
+
+    `reference` is a CoSER checkout whose code is run as well. `expect` is a published digest.
+    A difference is not an exception: it is listed in the result's `mismatches`.
+    """
+    if session is not None and expect is not None:
+        raise BadInput("A digest covers a whole evaluation, so --expect cannot go with --session.")
+    with ExitStack() as stack:
+        referee = None
+        if reference is not None:
+            referee = Referee(stack.enter_context(closing(Authors(Path(reference).expanduser()))))
+        if target is not None and _names_a_file(target, db):
+            if session is not None:
+                raise BadInput("A bundle is checked whole. Import it to replay one session.")
+            proof = stack.enter_context(checked_bundle(Path(target), referee))[0]
+        else:
+            space = stack.enter_context(opened(db))
+            proof = _replay_stored(space, None if target is None else str(target), session, referee)
+    if expect is not None and proof.digest != expect.strip().lower().removeprefix("sha256:"):
+        detail = (
+            f"the log has {proof.digest or 'none, as it is damaged'}, and {expect!r} was expected"
+        )
+        proof = _with(proof, Mismatch("digest", detail))
+    return proof.model_copy(update={"reference": referee.summary()}) if referee else proof
+
+
+def _names_a_file(target: PathLike, db: PathLike | None) -> bool:
+    """A file comes before an evaluation of the same name only if it is a bundle."""
+    path = Path(target)
+    if path.is_file() and bundles.is_bundle(path):
+        return True
+    if not store_path(db).exists():
+        return True
+    with opened(db) as space, space.reading():
+        named = any(row.name == target for row in all_evaluations(space.tables))
+    return not named and (path.is_file() or path.suffix == ".gca" or len(path.parts) > 1)
+
+
+def _with(proof: Replay, mismatch: Mismatch) -> Replay:
+    return proof.model_copy(update={"mismatches": [*proof.mismatches, Finding.of(mismatch)]})
+
+
+def _replay_stored(
+    space: Workspace, wanted: str | None, session: int | str | None, referee: Referee | None
+) -> Replay:
+    with space.reading():
+        row = find_evaluation(space.tables, wanted)
+        only = None
+        if row.design:
+            view = View(space.tables, row)
+            only = None if session is None else find_session(view, session).session
+            if referee:
+                require_official_prompts(view.design)
+    return check.replay(space, row.evaluation, row.name, only, referee.check if referee else None)
+
+
+@contextmanager
+def checked_bundle(
+    path: Path, referee: Referee | None = None
+) -> Iterator[tuple[Replay, Workspace]]:
+    """Unpack a bundle into a temporary store, replay it, and test what it claims."""
+    if not bundles.is_bundle(path):
+        raise BadInput(f"{path} is not a gca bundle. `gca export --format bundle` writes one.")
+    with (
+        tempfile.TemporaryDirectory(prefix="gca-bundle-") as folder,
+        open_workspace(Path(folder, "bundle.db"), create=True) as space,
+    ):
+        space.projector.refresh()
+        try:
+            manifest = bundles.unpack(path, space.store)
+        except Mismatch as mismatch:
+            proof = Replay.unreadable("", path.name, mismatch)
+        else:
+            also = referee.check if referee else None
+            with space.tables.transaction(write=True):
+                proof = check.replay(
+                    space, manifest.evaluation, manifest.name, None, also, projected=False
+                )
+            if proof.matches:
+                proof = _test_claims(space, manifest, proof)
+        yield proof, space
+
+
+def _test_claims(space: Workspace, manifest: bundles.Manifest, proof: Replay) -> Replay:
+    sides = "the bundle's claim", "its events give"
+    try:
+        require_same(
+            "manifest", dict(manifest), {"digest": proof.digest, "name": proof.name}, sides
+        )
+        derived = bundles.claims(results(space.view_of(manifest.evaluation)))
+        require_same("results", manifest.results, derived, sides)
+    except Mismatch as mismatch:
+        return _with(proof, mismatch)
+    return proof

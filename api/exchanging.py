@@ -1,0 +1,191 @@
+"""Files in and out."""
+
+import json
+from pathlib import Path
+from typing import Literal
+
+from gca.api.auditing import checked_bundle
+from gca.api.drafting import Draft
+from gca.api.driving import drive
+from gca.api.opening import PathLike, opened, output_path
+from gca.api.roles import choose_limits
+from gca.engine.evaluation import IMPORTS, Evaluation
+from gca.engine.events import BundleImported
+from gca.engine.live import Work
+from gca.engine.plan import Design, Model, Simulation
+from gca.engine.settings import load_settings
+from gca.engine.sources import pinned_files, prompt_files
+from gca.engine.sources.coser_results import ImportedSession, read_results
+from gca.engine.sources.files import replacing
+from gca.engine.sources.pins import PINS
+from gca.engine.streams import StreamWriter
+from gca.projections import flat_export
+from gca.projections.coser_export import coser_files
+from gca.projections.results import Results, results
+from gca.projections.view import Output, View, all_evaluations
+from gca.protocol.constants import PROTOCOL
+from gca.protocol.errors import BadInput, Mismatch
+from gca.protocol.families import family_of
+from gca.replay import bundles
+
+Format = Literal["bundle", "coser", "jsonl", "csv"]
+_SAME_OVERLAP = 1e-12  # The authors' BLEU depends on their system's log and exp in its last bits.
+
+
+class Exported(Output):
+    name: str
+    digest: str
+    simulated: bool
+    partial: bool
+    files: list[Path]
+
+
+class StoredDifference(Output):
+    session: int
+    scene: str
+    measure: str
+    stored: float
+    computed: float
+
+
+class Imported(Output):
+    results: Results
+    checked: dict[str, int]
+    """How many stored `scores`, `bleu` and `rouge_l` values were computed again."""
+    differences: list[StoredDifference]
+
+
+def fetch(checkout: PathLike | None = None) -> Path:
+    """Put the official scenes and the authors' pinned files in the cache, and return its folder."""
+    pinned_files.fetch(PINS, None if checkout is None else Path(checkout).expanduser())
+    return pinned_files.cache_folder()
+
+
+def write_prompts(folder: PathLike) -> list[Path]:
+    """Write out the `open` prompt set, to start one's own from."""
+    return prompt_files.write_open_prompts(Path(folder).expanduser())
+
+
+def export(
+    evaluation: str | None = None,
+    *,
+    output: PathLike,
+    format: Format = "bundle",
+    db: PathLike | None = None,
+) -> Exported:
+    """Write an audit bundle, a row for each session, or (into a folder) the authors' two files."""
+    with opened(db) as space, space.reading():
+        view = space.view(evaluation)
+        if format == "coser":
+            simulation, judged = coser_files(Evaluation(space.store, view.id), view)
+            documents = {"simulation.json": simulation, "evaluation.json": judged}
+            names = list(documents)[: 1 + view.design.judged]
+            files = [output_path(Path(output, name), db) for name in names]
+            for path in files:
+                with replacing(path) as file:
+                    file.write(json.dumps(documents[path.name]).encode())
+        elif format in ("bundle", "jsonl", "csv"):
+            files = [output_path(output, db)]
+            with replacing(files[0]) as file:
+                if format == "bundle":
+                    bundles.write_bundle(Evaluation(space.store, view.id), results(view), file)
+                else:
+                    (flat_export.write_csv if format == "csv" else flat_export.write_jsonl)(
+                        view, file
+                    )
+        else:
+            raise BadInput(f"There is no format {format!r}. Use bundle, coser, jsonl or csv.")
+        return Exported(
+            name=view.name,
+            digest=view.digest,
+            simulated=view.simulated,
+            partial=view.partial,
+            files=files,
+        )
+
+
+def import_results(
+    source: PathLike,
+    evaluation_file: PathLike | None = None,
+    *,
+    name: str | None = None,
+    actor: str | None = None,
+    db: PathLike | None = None,
+) -> Imported:
+    """Add a bundle to the store, or the authors' simulation file and, if given, its evaluation.
+
+    Scores are computed again from the flaws. A bundle that does not replay raises `Mismatch`.
+    """
+    path = Path(source).expanduser()
+    if bundles.is_bundle(path):
+        if evaluation_file or name or actor:
+            raise BadInput("A bundle is imported alone and as it is: its digest covers its name.")
+        return _import_bundle(path, db)
+    read = read_results(
+        path, Path(evaluation_file).expanduser() if evaluation_file else None, actor
+    )
+    settings = load_settings(None, {"name": name, "actor": read.actor or name or path.stem})
+    model, marks = settings.actor.model or "", read.marks
+    design = Design(
+        name=settings.name or model,
+        protocol=PROTOCOL,
+        kind="import",
+        models={"actor": Model(model=model, family=family_of(model))},
+        prompts=None,
+        prompts_name="not recorded",
+        scenes_name=path.name,
+        continue_from=marks.continue_from,
+        wo_thought=marks.wo_thought,
+        judged=evaluation_file is not None,
+        simulation=Simulation() if marks.simulated else None,
+        left_out=marks.left_out,
+    )
+    draft = Draft(design, named=bool(name))
+    for session in read.sessions:
+        draft.add(session.scene.scene.id, session.scene.text, [session.run], session.given)
+    with opened(db, create=True) as space, space.store.driving(draft.id):
+        evaluation = draft.record(space)
+        limits = choose_limits(settings, design, {}, None)
+        found = drive(space, evaluation, {}, limits, Work(evaluation.numbers), None)
+        with space.reading():
+            return _against_stored(found, space.view_of(evaluation.id), read.sessions)
+
+
+def _against_stored(found: Results, view: View, sessions: list[ImportedSession]) -> Imported:
+    checked, differences = dict.fromkeys(["scores", "bleu", "rouge_l"], 0), []
+    for row, parts in view.scored:
+        computed = {part.dimension: part.score for part in parts}
+        computed |= {"bleu": (row.bleu or 0) / 100, "rouge_l": (row.rouge_l or 0) / 100}
+        for measure, stored in sessions[row.session - 1].stored.items():
+            if type(stored) not in (int, float) or not abs(stored) < 1e300:
+                continue
+            checked[measure if measure in checked else "scores"] += 1
+            if abs(stored - computed[measure]) > (_SAME_OVERLAP if measure in checked else 0):
+                differences.append(
+                    StoredDifference(
+                        session=row.session,
+                        scene=row.scene,
+                        measure=measure,
+                        stored=stored,
+                        computed=computed[measure],
+                    )
+                )
+    return Imported(results=found, checked=checked, differences=differences)
+
+
+def _import_bundle(path: Path, db: PathLike | None) -> Imported:
+    with checked_bundle(path) as (proof, unpacked):
+        if proof.mismatches:
+            raise Mismatch(**dict(proof.mismatches[0]))
+        with opened(db, create=True) as space, space.store.driving(IMPORTS):
+            with space.reading():
+                if any(row.evaluation == proof.id for row in all_evaluations(space.tables)):
+                    raise BadInput(f"This store already holds evaluation {proof.id}.")
+            earlier = space.store.records(IMPORTS)
+            writer = StreamWriter(IMPORTS, earlier[-1] if earlier else None)
+            space.store.copy_from(
+                unpacked.store, writer.write(BundleImported(evaluation=proof.id))[1]
+            )
+            with space.reading():
+                found = results(space.view_of(proof.id))
+    return Imported(results=found, checked={"scores": proof.compared["scores"]}, differences=[])

@@ -1,0 +1,105 @@
+"""The jobs that only read."""
+
+import base64
+from typing import Any
+
+from gca.api.opening import PathLike, opened, viewing
+from gca.engine.evaluation import in_session
+from gca.engine.events import RequestSent, ResponseReceived
+from gca.engine.follow import lane_of
+from gca.engine.requests import wire_bytes
+from gca.engine.store import Store
+from gca.engine.streams import Record, session_stream
+from gca.projections import details
+from gca.projections import results as projected
+from gca.projections.details import SessionDetail
+from gca.projections.results import Results, Summary
+from gca.projections.view import View, all_evaluations
+from gca.projections.workspace import Workspace
+from gca.protocol.errors import BadInput
+
+
+def evaluations(*, db: PathLike | None = None) -> list[Summary]:
+    """Every evaluation in the store whose plan can be read, oldest first."""
+    with opened(db) as space, space.reading():
+        rows = all_evaluations(space.tables)
+        return [projected.summary(View(space.tables, row)) for row in rows if row.design]
+
+
+def results(evaluation: str | None = None, *, db: PathLike | None = None) -> Results:
+    """Scores with their intervals, counters, cost, and whether the evaluation could be ranked."""
+    with viewing(db, evaluation) as view:
+        return projected.results(view)
+
+
+def session(
+    evaluation: str | None, which: int | str, *, db: PathLike | None = None
+) -> SessionDetail:
+    """One session, by number or as `SCENE#RUN`: its lines, judge input, flaws, scores and calls."""
+    with viewing(db, evaluation) as view:
+        return details.session_detail(view, details.find_session(view, which))
+
+
+def events(
+    evaluation: str | None, which: int | str, *, db: PathLike | None = None
+) -> list[dict[str, Any]]:
+    """A session's events. Each body is whole, as text, or in `body_base64` if it is not UTF-8."""
+    with opened(db) as space:
+        listed = []
+        for version, at, event, digest in _records(space, evaluation, which):
+            fields = {"event": version, "topic": event.TOPIC, "at": at, "hash": digest.hex()}
+            fields |= event.model_dump(mode="json", exclude={"body", "prompt_at"})
+            if isinstance(event, RequestSent | ResponseReceived):
+                body = _body(space.store, event)
+                try:
+                    fields["body"] = body.decode()
+                except UnicodeDecodeError:
+                    fields["body_base64"] = base64.b64encode(body).decode()
+            listed.append(fields)
+        return listed
+
+
+def request_bytes(
+    evaluation: str | None, which: int | str, event: int, *, db: PathLike | None = None
+) -> bytes:
+    """The exact body of the request that is a session's event number `event`."""
+    with opened(db) as space:
+        return _body(space.store, _request(_records(space, evaluation, which), event))
+
+
+def response_bytes(
+    evaluation: str | None, which: int | str, event: int, *, db: PathLike | None = None
+) -> bytes:
+    """The exact body of the response to that request."""
+    with opened(db) as space:
+        records = _records(space, evaluation, which)
+    lane = _request(records, event).lane
+    after = next((r.event for r in records[event:] if lane_of(r.event) == lane), None)
+    if not isinstance(after, ResponseReceived):
+        raise BadInput(f"The request at event {event} got no response.")
+    return after.body
+
+
+def _records(space: Workspace, evaluation: str | None, which: int | str) -> list[Record]:
+    with space.reading():
+        view = space.view(evaluation)
+        number = details.find_session(view, which).session
+    with in_session(number):
+        return space.store.records(session_stream(view.id, number))
+
+
+def _request(records: list[Record], version: int) -> RequestSent:
+    requests = {r.version: r.event for r in records if isinstance(r.event, RequestSent)}
+    if version not in requests:
+        some = ", ".join(map(str, list(requests)[:8]))
+        hint = f"Its requests begin: {some}; --calls lists them." if some else "It has none."
+        raise BadInput(f"Event {version} of this session is not a request. {hint}")
+    return requests[version]
+
+
+def _body(store: Store, event: RequestSent | ResponseReceived) -> bytes:
+    return (
+        wire_bytes(event, store.text(event.prompt))
+        if isinstance(event, RequestSent)
+        else event.body
+    )

@@ -1,0 +1,42 @@
+"""The `gca` command: parse, call `gca.api`, print.
+
+The modules that declare commands import only click, so that `gca --help` is quick.
+"""
+
+import gc
+import os
+import sys
+
+import click
+
+from gca.cli import analysing, exchanging, reading, running
+
+
+@click.group(
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+    epilog="""\b
+Example:
+  gca demo
+
+Results go to stdout and progress to stderr. The exit code is 0 when done, 1 for a mismatch or
+unfinished sessions, and 2 for bad input.""",
+)
+@click.version_option(package_name="gca-engine", prog_name="gca")
+def gca() -> None:
+    """Run CoSER's given-circumstance acting benchmark so that every number can be proved."""
+
+
+for module in (running, reading, analysing, exchanging):
+    for command in module.COMMANDS:
+        gca.add_command(command)
+
+
+def main() -> None:
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # NumPy's idle threads would only spin.
+    gc.set_threshold(50_000, 20, 100)  # Events are many, and hold no cycles.
+    for stream in (sys.stdout, sys.stderr):
+        stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    try:
+        gca(prog_name="gca")
+    finally:
+        gc.freeze()  # Nothing is gained by searching for garbage on the way out.

@@ -1,0 +1,95 @@
+"""The commands that derive something from the log."""
+
+import click
+
+from gca.cli.commands import command, common, evaluation_argument
+
+
+@command("rebuild", "gca rebuild", "gca rebuild --scoring upperClipped")
+@evaluation_argument
+@click.option(
+    "--scoring",
+    metavar="RULE",
+    help="Add this rule's scores beside the protocol's, for EVAL or for all: upperClipped, "
+    "noFloor, noLengthBonus, or module:function.",
+)
+@common
+def rebuild(evaluation: str | None, scoring: str | None, db: str | None, as_json: bool) -> bool:
+    """Derive the tables again, or score under another rule.
+
+    No model is called and no event changes.
+    """
+    from gca import api
+    from gca.cli import terminal
+    from gca.cli.views import rebuild
+
+    if scoring is not None:
+        terminal.show(api.rescore(scoring, evaluation, db=db), as_json, rebuild.print_rescorings)
+        return False
+    if evaluation:
+        raise click.UsageError("EVAL goes with --scoring. A plain rebuild covers the whole store.")
+    rebuilt = api.rebuild(db=db)
+    terminal.show(rebuilt, as_json, rebuild.print_rebuilt)
+    return bool(rebuilt.damage)
+
+
+@command("compare", "gca compare gpt-4o gpt-4o-mini")
+@click.argument("evaluations", metavar="A B [C...]", nargs=-1, required=True)
+@common
+def compare(evaluations: tuple[str, ...], db: str | None, as_json: bool) -> None:
+    """Tell a real difference from noise, scene by scene."""
+    from gca import api
+    from gca.cli import terminal
+    from gca.cli.views import comparison
+
+    terminal.show(api.compare(*evaluations, db=db), as_json, comparison.print_comparison)
+
+
+@command("diagnose", "gca diagnose gpt-4o")
+@evaluation_argument
+@common
+def diagnose(evaluation: str | None, db: str | None, as_json: bool) -> None:
+    """Show how far the scores can be leaned on."""
+    from gca import api
+    from gca.cli import terminal
+    from gca.cli.views import diagnosis
+
+    terminal.show(api.diagnose(evaluation, db=db), as_json, diagnosis.print_diagnosis)
+
+
+@command("anchor", "gca anchor gpt-4o-2024-08-06")
+@evaluation_argument
+@common
+def anchor(evaluation: str | None, db: str | None, as_json: bool) -> None:
+    """Test whether GPT-4o scores as it does in the paper.
+
+    EVAL must be a complete `--preset full` run of gpt-4o-2024-08-06 with the default helpers.
+    """
+    from gca import api
+    from gca.cli import terminal
+    from gca.cli.views import diagnosis
+
+    terminal.show(api.anchor(evaluation, db=db), as_json, diagnosis.print_anchoring)
+
+
+@command("report", "gca report gpt-4o gpt-4o-mini -o report.html --open")
+@click.argument("evaluations", metavar="[EVAL...]", nargs=-1)
+@click.option("-o", "--output", default="gca-report.html", metavar="FILE.html", show_default=True)
+@click.option("--open", "show", is_flag=True, help="Show it in the browser.")
+@common
+def report(
+    evaluations: tuple[str, ...], output: str, show: bool, db: str | None, as_json: bool
+) -> None:
+    """Write one HTML page that opens offline."""
+    import webbrowser
+
+    from gca import api
+    from gca.cli import terminal
+
+    path = api.report(evaluations, output, db=db)
+    terminal.show_files([path], as_json)
+    if show:
+        webbrowser.open(path.resolve().as_uri())
+
+
+COMMANDS = (rebuild, compare, diagnose, anchor, report)

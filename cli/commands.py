@@ -1,0 +1,43 @@
+"""What every command shares: its example, --db, --json, and errors as one line."""
+
+import functools
+import sys
+from collections.abc import Callable
+from typing import Any
+
+import click
+
+Decorator = Callable[[Any], Any]
+
+
+def stack(*decorators: Decorator) -> Decorator:
+    return lambda function: functools.reduce(lambda f, d: d(f), reversed(decorators), function)
+
+
+def command(name: str, *examples: str, note: str = "") -> Callable[[Any], click.Command]:
+    """Declare a command whose function returns True for exit code 1."""
+
+    def declare(function: Callable[..., bool | None]) -> click.Command:
+        @functools.wraps(function)
+        def guarded(**arguments: Any) -> None:
+            from gca.cli.terminal import complain
+            from gca.protocol.errors import BadInput, GcaError
+
+            try:
+                sys.exit(int(function(**arguments) or 0))
+            except BrokenPipeError:
+                raise
+            except (GcaError, OSError) as error:
+                complain(str(error))
+                sys.exit(2 if isinstance(error, BadInput | OSError) else 1)
+
+        lines = "".join(f"\n  {example}" for example in examples)
+        return click.command(name, epilog=f"{note}\n\n\b\nExample:{lines}")(guarded)
+
+    return declare
+
+
+db_option = click.option("--db", metavar="PATH", help="The store.  [default: $GCA_DB, or gca.db]")
+json_option = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
+common = stack(db_option, json_option)
+evaluation_argument = click.argument("evaluation", metavar="[EVAL]", required=False)

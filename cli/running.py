@@ -1,0 +1,139 @@
+"""The commands that call a model."""
+
+import signal
+import time
+from contextlib import suppress
+from typing import Any
+
+import click
+
+from gca.cli import settings
+from gca.cli.commands import command, common, evaluation_argument
+from gca.cli.settings import ROLES, flag
+
+
+def _drive(job: str, as_json: bool, flags: dict[str, Any], **arguments: Any) -> bool:
+    """Call a job of `gca.api` under a progress bar, and print its results."""
+    from gca import api
+    from gca.cli import terminal
+    from gca.cli.views import estimate, progress, results
+
+    arguments |= settings.options_from(flags)
+    if arguments.pop("dry_run", False):
+        guess = api.estimate(rejudging=job == "rejudge", **arguments)
+        terminal.show(guess, as_json, estimate.print_estimate)
+        return False
+    try:
+        with progress.progress_bar() as on_progress:
+            found = getattr(api, job)(on_progress=on_progress, **arguments)
+    except api.Interrupted as interrupted:
+        found = interrupted.results
+    terminal.show(found, as_json, results.print_results)
+    if found.sessions.unfinished:
+        results.print_how_to_resume(found, arguments.get("db"), arguments.get("config"))
+    return bool(found.sessions.unfinished)
+
+
+@command("demo", "gca demo")
+@click.option("-o", "--output", default="gca-demo.html", metavar="FILE.html", show_default=True)
+@common
+def demo(output: str, db: str | None, as_json: bool) -> bool:
+    """Run, score and replay offline, on the simulated model."""
+    from gca import api
+    from gca.cli import terminal
+    from gca.cli.views import demo, progress
+
+    with progress.progress_bar() as on_progress:
+        shown = api.demo(output=output, db=db, on_progress=on_progress)
+    terminal.show(shown, as_json, demo.print_demo)
+    return any(r.partial for r in shown.results) or not all(r.matches for r in shown.replays)
+
+
+@command(
+    "run",
+    "gca run --actor gpt-4o-mini --preset full --dry-run",
+    "gca run --actor qwen3-32b --actor-base-url http://localhost:8000/v1",
+    "gca run --simulate --scenes open --prompts open",
+    note=settings.role_note(*ROLES),
+)
+@flag("actor", "The model to evaluate.", metavar="MODEL")
+@flag("environment", "[default: gpt-4o-2024-08-06]", metavar="MODEL")
+@flag("nsp", "Picks the next speaker.  [default: gpt-4o-mini-2024-07-18]", metavar="MODEL")
+@flag(
+    "preset",
+    "Every tenth scene once, or every scene three times.  [default: quick]",
+    type=click.Choice(["quick", "full"]),
+)
+@flag("scenes", "All of a JSON or JSON Lines file, or gca's own twelve.", metavar="FILE|open")
+@flag("split", "Only the scenes with this tag.", metavar="id|ood")
+@flag("runs", "Passes over the scenes.", type=int, metavar="N")
+@flag("continue-from", "Take the first K lines from the book.", type=int, metavar="K")
+@flag("wo-thought", "Ask for no inner thoughts.", is_flag=True)
+@flag("no-judge", "Leave the judging for `gca rejudge`.", is_flag=True)
+@settings.new_evaluation_flags
+@settings.role_flags(*ROLES)
+@common
+def run(as_json: bool, **flags: Any) -> bool:
+    """Play and judge a new evaluation.
+
+    With OPENAI_API_KEY or OPENROUTER_API_KEY set, --actor is all that it needs.
+    """
+    return _drive("run", as_json, flags)
+
+
+@command(
+    "resume",
+    "gca resume gpt-4o-mini --budget 80",
+    note=settings.role_note(*ROLES, measured=False),
+)
+@evaluation_argument
+@click.option("--no-rerun", is_flag=True, help="Leave failed sessions as they are.")
+@settings.access_flags
+@settings.role_flags(*ROLES, measured=False)
+@common
+def resume(as_json: bool, no_rerun: bool, **flags: Any) -> bool:
+    """Finish what is unfinished, and rerun what failed.
+
+    It goes on from the exact call, under the last run's budget and limits unless given new ones.
+    """
+    return _drive("resume", as_json, flags, rerun_failed=not no_rerun)
+
+
+@command(
+    "rejudge",
+    "gca rejudge gpt-4o-mini --judge gpt-4o-2024-11-20 --repeats 2",
+    note=settings.role_note("judge"),
+)
+@evaluation_argument
+@flag("repeats", "Judge each transcript this many times.", type=int, metavar="N")
+@flag("original", "Judge the book's own dialogue instead.", is_flag=True)
+@settings.new_evaluation_flags
+@settings.role_flags("judge")
+@common
+def rejudge(as_json: bool, **flags: Any) -> bool:
+    """Judge transcripts again, as a new evaluation.
+
+    Only the judge is paid for. It uses EVAL's prompt set unless --prompts is given.
+    """
+    return _drive("rejudge", as_json, flags)
+
+
+@command("simulate", "gca simulate --port 8399 --latency 0.2 --errors 0.05")
+@click.option("--port", type=click.IntRange(0, 65535), default=0, help="[default: any free one]")
+@settings.simulation_flags("")
+def simulate(port: int, **flags: Any) -> None:
+    """Serve the simulated model on loopback.
+
+    It prints a URL for --base-url, and answers until it is interrupted.
+    """
+    from gca import api
+
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    behaviour = settings.simulation_from(flags)
+    with suppress(KeyboardInterrupt), api.simulated_server(port, **behaviour) as url:
+        click.echo(url)
+        while True:
+            time.sleep(3600)
+
+
+COMMANDS = (demo, run, resume, rejudge, simulate)

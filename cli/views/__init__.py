@@ -1,0 +1,1 @@
+"""How each result of `gca.api` looks in a terminal."""

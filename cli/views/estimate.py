@@ -1,0 +1,33 @@
+"""`--dry-run`."""
+
+from gca.api import Estimate
+from gca.cli.terminal import dollars, say, table, title
+
+
+def print_estimate(estimate: Estimate) -> None:
+    title(f"An estimate for {estimate.sessions:,} sessions", simulated=estimate.simulated)
+    roles = estimate.roles.values()
+    rows = [
+        [
+            name,
+            r.model,
+            f"{r.calls:,}",
+            f"{r.input_tokens:,}",
+            f"{r.output_tokens:,}",
+            dollars(r.usd),
+            r.price_source or "-",
+        ]
+        for name, r in estimate.roles.items()
+    ]
+    totals = [
+        f"{sum(getattr(r, field) for r in roles):,}"
+        for field in ("calls", "input_tokens", "output_tokens")
+    ]
+    table(
+        ["Role", "Model", "Calls", "Tokens in", "Tokens out", "Cost", "Price"],
+        [*rows, ["total", "", *totals, dollars(estimate.usd), ""]],
+        left=(0, 1, 6),
+    )
+    say("Nothing was sent. It assumes typical replies, and no retries, reasoning or caching.")
+    if estimate.usd is None:
+        say("For a role with no known price, give --ROLE-price INPUT,OUTPUT.")
