@@ -1,0 +1,101 @@
+"""What the page knows: the projections' results and rows, as JSON. static/data.js reads it."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+import orjson
+
+from gca.projections import rows
+from gca.projections.comparison import compare
+from gca.projections.diagnosis import MANY_FLAWS, diagnose
+from gca.projections.results import results
+from gca.projections.rows import Table
+from gca.projections.spending import spending, usage_of
+from gca.projections.view import View, grouped
+from gca.protocol import constants, scoring
+from gca.protocol.errors import BadInput
+from gca.protocol.text import well_formed
+
+Json = dict[str, Any]
+
+_OF_A_SESSION = (rows.LINES, rows.LINE_COUNTS, rows.SCORES, rows.FLAWS, rows.CALLS)
+_KEY = 2  # The evaluation and the session, which a row's place in the JSON already gives.
+
+
+class ReplayStatus(NamedTuple):
+    compared: dict[str, int]
+    mismatches: list[str]
+    notes: list[str]
+
+
+def content(views: Sequence[View], replays: Mapping[str, ReplayStatus]) -> Json:
+    scenes: dict[tuple[Any, ...], int] = {}  # Evaluations of the same scenes share their text.
+    evaluations = [_evaluation(view, replays.get(view.id), scenes) for view in views]
+    return {
+        "protocol": {
+            "dimensions": constants.DIMENSIONS,
+            "average": constants.AVERAGE,
+            "environment": constants.ENVIRONMENT,
+            "pointsPerSeverity": scoring.POINTS_PER_SEVERITY,
+            "forgivenPerRound": scoring.SEVERITY_FORGIVEN_PER_ROUND,
+            "manyFlaws": MANY_FLAWS,
+        },
+        "columns": {
+            rows.SCENES.name: rows.SceneRow._fields[1:],
+            rows.SESSIONS.name: rows.SessionRow._fields[1:],
+            **{table.name: table.row._fields[_KEY:] for table in _OF_A_SESSION},
+        },
+        "scenes": list(scenes),
+        "evaluations": evaluations,
+        **_comparison(views),
+    }
+
+
+def script_json(value: Json) -> str:
+    """JSON that cannot end its script element, or open a comment in it."""
+    return orjson.dumps(value).decode().replace("<", "\\u003c")
+
+
+def _evaluation(
+    view: View, replay: ReplayStatus | None, scenes: dict[tuple[Any, ...], int]
+) -> Json:
+    places = {
+        row.scene: scenes.setdefault(row[1:], len(scenes))
+        for row in view.tables.select(rows.SCENES, evaluation=view.id)
+    }
+    tables = {table.name: _by_session(view, table) for table in _OF_A_SESSION}
+    usage = grouped(usage_of(view), lambda row: row.session)
+    recorded = view.design.kind != "import"
+    return {
+        "results": results(view).model_dump(mode="json"),
+        "diagnosis": diagnose(view).model_dump(mode="json"),
+        "replay": _replay(replay) if replay else None,
+        "sessions": [
+            {
+                "row": row[1:],
+                "scene": places[row.scene],
+                "cost": spending(usage.get(row.session, []), recorded=recorded).model_dump(
+                    include={"usd", "known_usd", "unknown_calls"}
+                ),
+                "tables": {name: found.get(row.session, []) for name, found in tables.items()},
+            }
+            for row in view.sessions
+        ],
+    }
+
+
+def _by_session(view: View, table: Table) -> dict[int, list[tuple[Any, ...]]]:
+    groups = grouped(view.tables.select(table, evaluation=view.id), lambda row: row.session)
+    return {session: [row[_KEY:] for row in same] for session, same in groups.items()}
+
+
+def _replay(replay: ReplayStatus) -> Json:
+    # A mismatch may quote a damaged log, which can hold anything.
+    return replay._asdict() | {"mismatches": list(map(well_formed, replay.mismatches))}
+
+
+def _comparison(views: Sequence[View]) -> Json:
+    try:
+        return {"comparison": compare(views).model_dump(mode="json"), "uncompared": None}
+    except BadInput as error:
+        return {"comparison": None, "uncompared": str(error)}

@@ -1,0 +1,67 @@
+// The judge's flaws, and the sum that leads from them to each score.
+
+function working(part, flaws) {
+  const terms = flaws.map((flaw) => fixed(flaw.severity, 0));
+  const severity = fixed(part.severity, 0);
+  const { forgivenPerRound, pointsPerSeverity } = PROTOCOL;
+  return h(
+    "div.working",
+    h("p", terms.length > 1 ? `S = ${terms.join(" + ")} = ${severity}` : `S = ${severity}`),
+    h(
+      "p",
+      `max(0, 100 − (${severity} − ${forgivenPerRound} × ${part.rounds}) × ${pointsPerSeverity}) = `,
+      h("b", fixed(part.score)),
+    ),
+  );
+}
+
+function flawItem({ severity, severity_given: given, type, instance }) {
+  const weight = Math.min(5, Math.max(0, severity));
+  return h(
+    "li",
+    h("span.severity", { "--weight": weight }, h("span.unseen", "Severity "), fixed(severity, 0)),
+    h(
+      "div",
+      type && [h("b", type), " "],
+      instance ?? h("span.soft", "No description."),
+      given && note(given === "null" ? "The judge gave no severity." : `The judge gave the severity as ${given}.`),
+    ),
+  );
+}
+
+function dimensionCritique(session, dimension) {
+  const part = session.part(dimension);
+  const flaws = session.rows("flaws").filter((flaw) => flaw.dimension === dimension);
+  if (!part && !flaws.length) return null;
+  return h(
+    "article.critique",
+    h("h3", dimension, h("span", part ? fixed(part.score) : "no score")),
+    part && working(part, flaws),
+    flaws.length ? h("ul.flaws", flaws.map(flawItem)) : note("The judge found no flaw."),
+  );
+}
+
+function scoringKey() {
+  return note(
+    `A score is max(0, 100 − (S − ${PROTOCOL.forgivenPerRound} × R) × ${PROTOCOL.pointsPerSeverity}), `,
+    "where S is the sum of the severities and R is the number of lines that are not Environment's.",
+  );
+}
+
+function critiqueSection(session) {
+  const scores = DIMENSIONS.map((dimension) => fixed(session.score(dimension)));
+  const summary = absent(session.average)
+    ? h("p.empty", `This session is ${session.status}, so it has no score.`)
+    : [
+        scoringKey(),
+        h("p.working", `${AVERAGE} = (${scores.join(" + ")}) ÷ ${scores.length} = `, h("b", fixed(session.average))),
+      ];
+  const critiques = DIMENSIONS.map((dimension) => dimensionCritique(session, dimension));
+  return section("The judge's flaws", summary, h("div.columns", critiques));
+}
+
+function scoreStrip(session) {
+  if (absent(session.average)) return null;
+  const score = (measure) => h("div", h("dt", measure), h("dd", fixed(session.score(measure))));
+  return h("dl.strip", MEASURES.map(score));
+}

@@ -1,0 +1,96 @@
+// The JSON that content.py wrote, as objects. Fields keep the names of the tables' columns.
+
+const DATA = JSON.parse(document.getElementById("data").textContent);
+const PROTOCOL = DATA.protocol;
+const DIMENSIONS = PROTOCOL.dimensions;
+const AVERAGE = PROTOCOL.average;
+const MEASURES = [AVERAGE, ...DIMENSIONS];
+const SERIES_COLOURS = 6;
+
+function record(tableName, row) {
+  return Object.fromEntries(DATA.columns[tableName].map((column, i) => [column, row[i]]));
+}
+
+const SCENES = DATA.scenes.map((row) => record("scenes", row));
+
+class Session {
+  #tables;
+  #read = {};
+  #text;
+
+  constructor(evaluation, { row, scene, cost, tables }) {
+    Object.assign(this, record("sessions", row), { evaluation, cost, setting: SCENES[scene] });
+    this.#tables = tables;
+    this.key = `${evaluation.id}/${this.session}`;
+    this.href = `#/session/${this.key}`;
+    this.title = this.setting.topic || this.scene;
+  }
+
+  /** Rows become objects when first needed, so that a large page opens quickly. */
+  rows(tableName) {
+    return (this.#read[tableName] ??= this.#tables[tableName].map((row) => record(tableName, row)));
+  }
+
+  /** A dimension's row of `scores`, if the session has one. */
+  part(dimension) {
+    return this.rows("scores").find((row) => row.dimension === dimension);
+  }
+
+  score(measure) {
+    return measure === AVERAGE ? this.average : (this.part(measure)?.score ?? null);
+  }
+
+  lineCount(kind) {
+    return this.rows("gca_lines")[0]?.[kind] ?? 0;
+  }
+
+  /** All that a search looks through, in lower case. */
+  get text() {
+    return (this.#text ??= [
+      this.scene,
+      this.setting.book,
+      this.title,
+      this.reason,
+      ...this.rows("lines").map((line) => line.text),
+      ...this.rows("flaws").flatMap((flaw) => [flaw.type, flaw.instance]),
+    ]
+      .join("\n")
+      .toLowerCase());
+  }
+}
+
+const EVALUATIONS = DATA.evaluations.map(({ results, diagnosis, replay, sessions }, i) => {
+  const { id, name } = results;
+  const namesakes = DATA.evaluations.filter((other) => other.results.name === name);
+  const evaluation = { id, results, diagnosis, replay };
+  return Object.assign(evaluation, {
+    name: namesakes.length > 1 ? `${name} (${id})` : name,
+    href: `#/evaluation/${id}`,
+    colour: `var(--series-${i % SERIES_COLOURS})`,
+    sessions: sessions.map((session) => new Session(evaluation, session)),
+  });
+});
+
+const SEVERAL = EVALUATIONS.length > 1;
+const SESSIONS = EVALUATIONS.flatMap((evaluation) => evaluation.sessions);
+const SESSION_BY_KEY = new Map(SESSIONS.map((session) => [session.key, session]));
+const evaluationWithId = (id) => EVALUATIONS.find((evaluation) => evaluation.id === id);
+
+/** The sessions of each scene that was played more than once, by any evaluations. */
+const TAKES = new Map(
+  [...Map.groupBy(SESSIONS, (session) => session.scene)].filter(([, same]) => same.length > 1),
+);
+
+/** What may have happened in a session, and how to count it. */
+const INCIDENTS = {
+  retry: { noun: "retried call", count: (s) => s.retries },
+  rerun: { noun: "rerun", count: (s) => s.reruns },
+  refused: { noun: "refused line", count: (s) => s.lineCount("refused") },
+  blocked: {
+    noun: "blocked call",
+    count: (s) => s.rows("calls").filter((call) => call.outcome === "blocked").length,
+  },
+  truncated: { noun: "truncated line", count: (s) => s.lineCount("truncated") },
+  empty: { noun: "empty line", count: (s) => s.lineCount("empty") },
+  fallback: { noun: "fallback", count: (s) => s.fallbacks },
+};

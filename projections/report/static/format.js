@@ -1,0 +1,34 @@
+// Numbers as text.
+
+const NOTHING = "–";
+
+function fixed(value, digits = 2) {
+  if (absent(value)) return NOTHING;
+  // A judge's severity, and so a score, can have a hundred digits.
+  const text = Math.abs(value) < 1e9 ? value.toFixed(digits) : value.toExponential(2);
+  return text.replace("-", "−");
+}
+
+const signed = (value) => (value > 0 ? "+" : "") + fixed(value);
+const whole = (value) => (absent(value) ? NOTHING : value.toLocaleString("en-US"));
+const percent = (share, digits = 1) => (absent(share) ? NOTHING : `${fixed(share * 100, digits)}%`);
+const counted = (count, noun) => `${whole(count)} ${noun}${count === 1 ? "" : "s"}`;
+const range = (ends, format = fixed) => (ends ? ends.map((x) => format(x)).join(" to ") : NOTHING);
+const shortened = (text, most) => (text.length > most ? `${text.slice(0, most - 1)}…` : text);
+
+function dollars(usd) {
+  return absent(usd) ? "unknown" : `$${fixed(usd, usd > 0 && usd < 0.1 ? 4 : 2)}`;
+}
+
+function spent({ usd, known_usd: known, unknown_calls: calls }) {
+  if (!absent(usd) || !known) return dollars(usd);
+  return `unknown (${dollars(known)}, and ${counted(calls, "call")} of unknown cost)`;
+}
+
+function duration(seconds) {
+  if (absent(seconds)) return NOTHING;
+  if (seconds < 1) return `${fixed(seconds * 1000, 0)} ms`;
+  return seconds < 600 ? `${fixed(seconds, 1)} s` : `${fixed(seconds / 60, 0)} min`;
+}
+
+const ROLE_NAMES = { actor: "Actor", environment: "Environment", nsp: "Next speaker", judge: "Judge" };

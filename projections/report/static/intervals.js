@@ -1,0 +1,52 @@
+// Estimates and their intervals, drawn inside a table so that each sits beside its figures.
+
+/** A scale with round ends that holds every estimate `{value, ends}`. */
+function scaleFor(estimates, { zero = false } = {}) {
+  const values = estimates.flatMap(({ value, ends }) => [value, ...(ends ?? [])]);
+  if (zero) values.push(0);
+  const [least, most] = [Math.min(...values), Math.max(...values)];
+  const span = Math.max(most - least, 4, Math.abs(most) / 1e6);
+  const unit = 10 ** Math.floor(Math.log10(span / 4));
+  const step = unit * [1, 2, 5, 10].find((times) => unit * times >= span / 4);
+  const low = Math.floor(least / step) * step;
+  const steps = Math.max(1, Math.ceil((most - low) / step));
+  return {
+    zero,
+    ticks: Array.from({ length: steps + 1 }, (_, i) => low + i * step),
+    at: (value) => `${(100 * (value - low)) / (steps * step)}%`,
+  };
+}
+
+function intervalAxis(scale) {
+  const ticks = scale.ticks.map((tick) => h("span.tick", { "--at": scale.at(tick) }, fixed(tick, 0)));
+  return [h("span.unseen", "Plot"), h("div.track", { "aria-hidden": "true" }, ticks)];
+}
+
+function intervalMark(scale, { value, ends, colour, hollow }) {
+  return h(
+    "div.track",
+    { "aria-hidden": "true", "--colour": colour },
+    scale.ticks.map((tick) =>
+      h(scale.zero && tick === 0 ? "i.rule.zero" : "i.rule", { "--at": scale.at(tick) }),
+    ),
+    ends && h("i.whisker", { "--at": scale.at(ends[0]), "--to": scale.at(ends[1]) }),
+    h(hollow ? "i.dot.hollow" : "i.dot", { "--at": scale.at(value) }),
+  );
+}
+
+/** The columns for rows that are estimates: the figure, its interval, and both drawn. */
+function intervalColumns(label, estimates, { zero = false } = {}) {
+  const scale = scaleFor(estimates, { zero });
+  const format = zero ? signed : fixed;
+  return [
+    { label, kind: "number figure", cell: (row) => format(row.value) },
+    { label: "95% interval", kind: "number soft", cell: (row) => range(row.ends, format) },
+    { kind: "plot", head: intervalAxis(scale), cell: (row) => intervalMark(scale, row) },
+  ];
+}
+
+/** `found` has `scores` and `ci95` by measure. */
+function estimateOf(evaluation, found, measure) {
+  const [value, ends] = [found.scores[measure], found.ci95[measure]];
+  return { evaluation, measure, value, ends, colour: evaluation.colour };
+}

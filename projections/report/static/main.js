@@ -1,0 +1,66 @@
+// Starting the page: which view each address shows, the menu, the theme and the keys.
+
+const MENU_EVALUATIONS = 4;
+
+function viewAt(path, params) {
+  const [kind, id] = path.split("/");
+  const session = SESSION_BY_KEY.get(path.slice("session/".length));
+  if (path === "") return SEVERAL ? comparisonView(params) : evaluationView(EVALUATIONS[0], params);
+  if (kind === "evaluation" && evaluationWithId(id)) return evaluationView(evaluationWithId(id), params);
+  if (path === "sessions") return listView(params);
+  if (kind === "session" && session) return sessionView(session);
+  if (path === "takes" && TAKES.size) return takesView(params);
+  return {
+    title: "Not in this report",
+    content: heading("Not in this report", h("a", { href: address("") }, "Go to the overview")),
+  };
+}
+
+function showMenu() {
+  const { path } = here();
+  const item = (text, href, current) => h("a", { href, "aria-current": current && "page" }, text);
+  // The comparison links to every evaluation, so a long menu of them is not needed.
+  const own = SEVERAL && EVALUATIONS.length <= MENU_EVALUATIONS ? EVALUATIONS : [];
+  fill(
+    document.querySelector(".masthead nav"),
+    item(SEVERAL ? "Comparison" : "Overview", address(""), !path || (!own.length && path.startsWith("evaluation/"))),
+    item("Sessions", address("sessions"), path.startsWith("session")),
+    TAKES.size > 0 && item("Side by side", address("takes"), path === "takes"),
+    own.map((e) => item(named(e), e.href, path === `evaluation/${e.id}`)),
+  );
+}
+
+function followTheme() {
+  const button = document.getElementById("theme");
+  const system = matchMedia("(prefers-color-scheme: dark)");
+  const set = (dark) => {
+    document.documentElement.dataset.theme = dark ? "dark" : "light";
+    button.setAttribute("aria-pressed", dark);
+    drawCharts();
+  };
+  system.addEventListener("change", () => set(system.matches));
+  button.addEventListener("click", () => set(document.documentElement.dataset.theme !== "dark"));
+  set(system.matches);
+}
+
+function onKey(event) {
+  const typing = event.target.matches("input:not([type=checkbox]), select");
+  if (typing || event.ctrlKey || event.metaKey || event.altKey) return;
+  const selector = { "/": "#filter-q", j: "a[rel=next]", k: "a[rel=prev]" }[event.key];
+  const target = selector && document.querySelector(selector);
+  if (!target) return;
+  event.preventDefault();
+  if (target.href) target.click();
+  else target.focus();
+}
+
+function show() {
+  route(viewAt);
+  showMenu();
+}
+
+document.getElementById("skip").addEventListener("click", () => document.querySelector("main").focus());
+addEventListener("keydown", onKey);
+addEventListener("hashchange", show);
+followTheme();
+show();

@@ -1,0 +1,69 @@
+// One session's page.
+
+function sceneFacts({ setting, scene }) {
+  return [h("cite", setting.book), scene, setting.split && `split ${setting.split}`];
+}
+
+function trouble(session) {
+  const status = statusBadge(session);
+  return status && h("p.trouble", status, " ", session.reason);
+}
+
+/** A button, because a link to a place in the page would replace the view's address. */
+function jumpTo(text, target) {
+  const onclick = () => {
+    target.querySelector("h2").focus({ preventScroll: true });
+    target.scrollIntoView();
+  };
+  return h("button.button", { type: "button", onclick }, text);
+}
+
+function sessionView(session) {
+  const { evaluation, setting } = session;
+  const { sessions, href } = listed.sessions.includes(session)
+    ? listed
+    : { sessions: SESSIONS, href: address("sessions") };
+  const place = sessions.indexOf(session);
+  const book = section("The book", bookDialogue(setting));
+  const [critique, timeline] = [critiqueSection(session), timelineSection(session)];
+  const details = [
+    counted(session.lineCount("total"), "line"),
+    !absent(session.bleu) && `BLEU ${fixed(session.bleu)}`,
+    !absent(session.rouge_l) && `ROUGE-L ${fixed(session.rouge_l)}`,
+    ...incidentsOf(session),
+  ];
+  return {
+    title: `${session.title} · ${evaluation.name}`,
+    content: [
+      h(
+        "nav.toolbar",
+        { "aria-label": "Sessions" },
+        h("span", h("a", { href }, "Sessions"), ` · ${whole(place + 1)} of ${whole(sessions.length)}`),
+        stepper("session", sessions[place - 1]?.href, sessions[place + 1]?.href),
+      ),
+      heading(
+        session.title,
+        [named(evaluation, { link: true }), marks(evaluation)],
+        `session ${session.session}, run ${session.run}`,
+        ...sceneFacts(session),
+      ),
+      trouble(session),
+      scoreStrip(session),
+      h(
+        "div.toolbar",
+        note(joined(details, " · ")),
+        h(
+          "span.stepper",
+          jumpTo("Book", book),
+          jumpTo("Flaws", critique),
+          jumpTo("Calls", timeline),
+          TAKES.has(session.scene) && h("a.button", { href: takesAddress(session) }, "Beside another take"),
+        ),
+      ),
+      stageSetting(setting),
+      h("div.columns", section("As played", transcript(session)), book),
+      critique,
+      timeline,
+    ],
+  };
+}
