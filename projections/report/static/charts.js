@@ -68,8 +68,10 @@ function histogram(title, across, labels, series, binOf) {
       interaction: { mode: "index", intersect: false },
       plugins: { tooltip: { callbacks: { label } } },
       scales: {
-        x: axis(across, { lines: false, ticks: { callback: (i) => labels[i].split("–")[0] } }),
-        y: axis("Share of sessions", { ticks: { maxTicksLimit: 6, format: { style: "percent" } } }),
+        x: axis(across, { lines: false }),
+        y: axis("Share of sessions", {
+          ticks: { maxTicksLimit: 6, callback: (share) => percent(share, 0) },
+        }),
       },
     },
   });
@@ -81,7 +83,11 @@ function histogram(title, across, labels, series, binOf) {
       cell: (bin) => whole(counts[bin]),
     })),
   ];
-  const counts = h("details", h("summary", "Sessions in each bar"), table(title, columns, [...labels.keys()]));
+  const counts = h(
+    "details",
+    h("summary", "Sessions in each bar"),
+    table(title, columns, [...labels.keys()]),
+  );
   return figure(title, "A histogram. Its counts are in the table that follows.", plan, counts);
 }
 
@@ -98,7 +104,9 @@ function flawChart(series, measure) {
   const flaws = (session) => (all ? session.rows("flaws").length : session.part(measure).flaws);
   const width = all ? DIMENSIONS.length : 1;
   const binOf = (session) => Math.floor(flaws(session) / width);
-  const last = series.flatMap(({ scored }) => scored).reduce((most, s) => Math.max(most, binOf(s)), 0);
+  const last = series
+    .flatMap(({ scored }) => scored)
+    .reduce((most, s) => Math.max(most, binOf(s)), 0);
   const labels = Array.from({ length: Math.min(last + 1, FLAW_BINS) }, (_, i) => {
     if (i === FLAW_BINS - 1) return `${i * width}+`;
     return all ? `${i * width}–${(i + 1) * width - 1}` : `${i}`;
@@ -119,7 +127,10 @@ function lengthChart(series, measure) {
     type: "scatter",
     data: {
       datasets: series.map(({ evaluation, scored }, i) => ({
-        data: scored.map((session) => ({ x: session.rounds + nudge(i), y: session.score(measure) })),
+        data: scored.map((session) => ({
+          x: session.rounds + nudge(i),
+          y: session.score(measure),
+        })),
         backgroundColor: resolved(evaluation.colour, scored.length > 200 ? 0.35 : 0.7),
         borderWidth: 0,
         pointStyle: POINT_STYLES[i % POINT_STYLES.length],
@@ -138,14 +149,20 @@ function lengthChart(series, measure) {
   });
   const only = series.length === 1 && SEVERAL && series[0].evaluation.id;
   const href = address("sessions", { evaluation: only, sort: "rounds" });
-  const alternative = note("Each point opens its session. ", h("a", { href }, "List them by length"));
+  const alternative = note(
+    "Each point opens its session. ",
+    h("a", { href }, "List them by length"),
+  );
   return figure("Score against length", "A point for each session.", plan, alternative);
 }
 
 function chartsSection(evaluations, params) {
   const measure = measureIn(params);
   const series = evaluations
-    .map((evaluation) => ({ evaluation, scored: evaluation.sessions.filter((s) => !absent(s.average)) }))
+    .map((evaluation) => ({
+      evaluation,
+      scored: evaluation.sessions.filter((s) => !absent(s.average)),
+    }))
     .filter(({ scored }) => scored.length);
   if (!series.length) return null;
   const tabs = MEASURES.map((name, i) => {
@@ -153,12 +170,19 @@ function chartsSection(evaluations, params) {
     return h("a", { id: `measure-${i}`, href, "aria-current": name === measure && "true" }, name);
   });
   return section(
-    "Across the sessions",
+    "Across all scored sessions",
     h(
       "div.toolbar",
       h("nav.tabs", { "aria-label": "Measure" }, tabs),
-      SEVERAL && h("p.legend", series.map(({ evaluation }) => named(evaluation))),
+      evaluations.length > 1 &&
+        h(
+          "p.legend",
+          series.map(({ evaluation }) => named(evaluation)),
+        ),
     ),
-    h("div.charts", [scoreChart, flawChart, lengthChart].map((chart) => chart(series, measure))),
+    h(
+      "div.charts",
+      [scoreChart, flawChart, lengthChart].map((chart) => chart(series, measure)),
+    ),
   );
 }

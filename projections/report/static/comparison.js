@@ -2,9 +2,15 @@
 
 function entrantsSection({ evaluations: entrants, scenes }) {
   const rows = MEASURES.flatMap((measure) =>
-    entrants.map((entrant, i) => ({ ...estimateOf(evaluationWithId(entrant.id), entrant, measure), first: !i })),
+    entrants.map((entrant, i) => ({
+      ...estimateOf(evaluationWithId(entrant.id), entrant, measure),
+      first: !i,
+    })),
   );
-  const who = (row) => [h(row.first ? "span.group" : "span.unseen", row.measure, " "), named(row.evaluation)];
+  const who = (row) => [
+    h(row.first ? "span.group" : "span.unseen", row.measure, " "),
+    named(row.evaluation),
+  ];
   const columns = [{ label: "Measure", cell: who }, ...intervalColumns("Score", rows)];
   return section(
     `Scores on the ${counted(scenes, "shared scene")}`,
@@ -32,18 +38,27 @@ function pairPart(pair, a, b) {
     return { measure, value: mean, ends: ci95, hollow: !distinct, colour: "var(--ink)" };
   });
   const columns = [
-    { label: "Measure", cell: (row) => [row.measure, !row.hollow && h("span.unseen", " (told apart)")] },
+    {
+      label: "Measure",
+      cell: (row) => [row.measure, !row.hollow && h("span.unseen", " (told apart)")],
+    },
     ...intervalColumns("Gap", rows, { zero: true }),
   ];
-  const shares = [[pair.wins, a.colour], [pair.ties, "var(--line)"], [pair.losses, b.colour]];
+  const shares = [
+    [pair.wins, a.colour],
+    [pair.ties, "var(--line)"],
+    [pair.losses, b.colour],
+  ];
   return h(
     "div.pair",
-    h("h3", named(a), " minus ", named(b)),
+    h("h3", named(a), h("span.soft", " minus "), named(b)),
     table("Paired differences", columns, rows, "estimates.led"),
     h(
       "div.tally",
       { "aria-hidden": "true" },
-      shares.map(([count, colour]) => count > 0 && h("i", { "--share": count, "--colour": colour })),
+      shares.map(
+        ([count, colour]) => count > 0 && h("i", { "--share": count, "--colour": colour }),
+      ),
     ),
     h(
       "p",
@@ -59,7 +74,9 @@ function pairsSection({ evaluations: entrants, pairs }) {
   return section(
     "Paired differences",
     pairs.map((pair, i) => pairPart(pair, order[i], order[i + 1])),
-    note("A filled dot is a gap that chance is unlikely to explain. A dimension needs 98.75%, as there are four."),
+    note(
+      "A filled dot is a gap that chance is unlikely to explain. A dimension needs 98.75%, as there are four.",
+    ),
   );
 }
 
@@ -67,7 +84,10 @@ function comparedPart(comparison) {
   if (!comparison) return h("p.empty", h("strong", "No comparison. "), DATA.uncompared);
   const warnings = new Set(comparison.pairs.flatMap((pair) => pair.warnings));
   return [
-    h("div.verdicts", comparison.pairs.map((pair) => h("p", pair.verdict))),
+    h(
+      "div.verdicts",
+      comparison.pairs.map((pair) => h("p", pair.verdict)),
+    ),
     h(
       "div.columns",
       entrantsSection(comparison),
@@ -82,7 +102,10 @@ function evaluationsSection() {
     numeric("Average", (e) => fixed(e.results.scores[AVERAGE])),
     numeric("95% interval", (e) => range(e.results.ci95[AVERAGE])),
     { label: "Sessions", cell: sessionCounts },
-    { label: "Judge", cell: ({ results }) => results.judge ?? (results.design.judged ? "not recorded" : "none") },
+    {
+      label: "Judge",
+      cell: ({ results }) => results.judge ?? (results.design.judged ? "not recorded" : "none"),
+    },
     { label: "Protocol", cell: (e) => e.results.protocol },
     { label: "Cost", kind: "brief", cell: (e) => spent(e.results.cost) },
     { label: "Replay", cell: replayBadge },
@@ -95,7 +118,8 @@ function evaluationsSection() {
 
 function comparisonView(params) {
   const names = EVALUATIONS.map((evaluation) => h("bdi", evaluation.name));
-  const title = names.length === 2 ? joined(names, h("span.soft", " and ")) : `${names.length} evaluations`;
+  const title =
+    names.length === 2 ? joined(names, h("span.soft", " and ")) : `${names.length} evaluations`;
   return {
     title: "Comparison",
     content: [

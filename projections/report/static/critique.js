@@ -6,7 +6,12 @@ function working(part, flaws) {
   const { forgivenPerRound, pointsPerSeverity } = PROTOCOL;
   return h(
     "div.working",
-    h("p", terms.length > 1 ? `S = ${terms.join(" + ")} = ${severity}` : `S = ${severity}`),
+    h(
+      "p",
+      "S = ",
+      terms.length > 1 && `${terms.join(" + ")} = `,
+      `${severity}, R = ${part.rounds}`,
+    ),
     h(
       "p",
       `max(0, 100 − (${severity} − ${forgivenPerRound} × ${part.rounds}) × ${pointsPerSeverity}) = `,
@@ -24,7 +29,12 @@ function flawItem({ severity, severity_given: given, type, instance }) {
       "div",
       type && [h("b", type), " "],
       instance ?? h("span.soft", "No description."),
-      given && note(given === "null" ? "The judge gave no severity." : `The judge gave the severity as ${given}.`),
+      given &&
+        note(
+          given === "null"
+            ? "The judge gave no severity."
+            : `The judge gave the severity as ${given}.`,
+        ),
     ),
   );
 }
@@ -54,7 +64,11 @@ function critiqueSection(session) {
     ? h("p.empty", `This session is ${session.status}, so it has no score.`)
     : [
         scoringKey(),
-        h("p.working", `${AVERAGE} = (${scores.join(" + ")}) ÷ ${scores.length} = `, h("b", fixed(session.average))),
+        h(
+          "p.working",
+          `${AVERAGE} = (${scores.join(" + ")}) ÷ ${scores.length} = `,
+          h("b", fixed(session.average)),
+        ),
       ];
   const critiques = DIMENSIONS.map((dimension) => dimensionCritique(session, dimension));
   return section("The judge's flaws", summary, h("div.columns", critiques));

@@ -26,11 +26,17 @@ function scoresSection(evaluation) {
 function breakdownSection({ results: { gca, rules, sessions, upperClipped } }) {
   if (!sessions.complete) return null;
   const parts = (groups, prefix) => {
-    const found = Object.entries(groups).map(([name, group]) => ({ ...group, name: `${prefix} ${name}` }));
+    const found = Object.entries(groups).map(([name, group]) => ({
+      ...group,
+      name: `${prefix} ${name}`,
+    }));
     return found.length > 1 ? found : [];
   };
   const runs = parts(gca.runs.means, "Run");
-  const allRules = { upperClipped: { sessions: sessions.complete, scores: upperClipped }, ...rules };
+  const allRules = {
+    upperClipped: { sessions: sessions.complete, scores: upperClipped },
+    ...rules,
+  };
   const rows = [
     ...parts(gca.splits, "Split"),
     ...runs.slice(0, MOST_LISTED),

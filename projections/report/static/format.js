@@ -2,10 +2,17 @@
 
 const NOTHING = "–";
 
+/** As Python rounds, so that the page and the terminal agree. `toFixed` takes an exact half up. */
+function halfToEven(value, digits) {
+  const text = value.toFixed(digits);
+  const half = Math.abs(value * 2 ** (digits + 1)) % 2 === 1;
+  return half && text.at(-1) % 2 ? value.toFixed(digits + 1).replace(/\.?5$/, "") : text;
+}
+
 function fixed(value, digits = 2) {
   if (absent(value)) return NOTHING;
   // A judge's severity, and so a score, can have a hundred digits.
-  const text = Math.abs(value) < 1e9 ? value.toFixed(digits) : value.toExponential(2);
+  const text = Math.abs(value) < 1e9 ? halfToEven(value, digits) : value.toExponential(2);
   return text.replace("-", "−");
 }
 
@@ -31,4 +38,9 @@ function duration(seconds) {
   return seconds < 600 ? `${fixed(seconds, 1)} s` : `${fixed(seconds / 60, 0)} min`;
 }
 
-const ROLE_NAMES = { actor: "Actor", environment: "Environment", nsp: "Next speaker", judge: "Judge" };
+const ROLE_NAMES = {
+  actor: "Actor",
+  environment: "Environment",
+  nsp: "Next speaker",
+  judge: "Judge",
+};

@@ -5,20 +5,24 @@ function scaleFor(estimates, { zero = false } = {}) {
   const values = estimates.flatMap(({ value, ends }) => [value, ...(ends ?? [])]);
   if (zero) values.push(0);
   const [least, most] = [Math.min(...values), Math.max(...values)];
-  const span = Math.max(most - least, 4, Math.abs(most) / 1e6);
-  const unit = 10 ** Math.floor(Math.log10(span / 4));
-  const step = unit * [1, 2, 5, 10].find((times) => unit * times >= span / 4);
+  const span = Math.max(most - least, 6, Math.abs(most) / 1e6);
+  const unit = 10 ** Math.floor(Math.log10(span / 6));
+  const step = unit * [1, 2, 5, 10].find((times) => unit * times >= span / 6);
   const low = Math.floor(least / step) * step;
   const steps = Math.max(1, Math.ceil((most - low) / step));
   return {
     zero,
+    step,
     ticks: Array.from({ length: steps + 1 }, (_, i) => low + i * step),
     at: (value) => `${(100 * (value - low)) / (steps * step)}%`,
   };
 }
 
 function intervalAxis(scale) {
-  const ticks = scale.ticks.map((tick) => h("span.tick", { "--at": scale.at(tick) }, fixed(tick, 0)));
+  // There is room for about seven labels of four digits.
+  const every = scale.step * (scale.ticks.length > 7 ? 2 : 1);
+  const labelled = scale.ticks.filter((tick) => tick % every === 0 && Math.abs(tick) < 1e4);
+  const ticks = labelled.map((tick) => h("span.tick", { "--at": scale.at(tick) }, fixed(tick, 0)));
   return [h("span.unseen", "Plot"), h("div.track", { "aria-hidden": "true" }, ticks)];
 }
 

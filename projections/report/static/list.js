@@ -45,7 +45,7 @@ const FILTERS = {
   // The results count a damaged session among the failed.
   status: byValue("Status", (s) => (s.status === "damaged" ? "failed" : s.status)),
   has: {
-    label: "With a",
+    label: "Incident",
     choices: () => Object.entries(INCIDENTS).map(([key, { noun }]) => [key, noun]),
     test: (key) => (s) => Object.hasOwn(INCIDENTS, key) && INCIDENTS[key].count(s) > 0,
   },
@@ -67,7 +67,16 @@ const LIST_COLUMNS = [
     value: (s) => s.scene,
     cell: (s) => [
       h("a", { href: s.href }, shortened(s.title, 160)),
-      note(joined([shortened(s.scene, 100), s.setting.split && shortened(s.setting.split, 30), `run ${s.run}`], " · ")),
+      note(
+        joined(
+          [
+            shortened(s.scene, 100),
+            s.setting.split && shortened(s.setting.split, 30),
+            `run\u00a0${s.run}`,
+          ],
+          " · ",
+        ),
+      ),
     ],
   },
   SEVERAL && {
@@ -91,7 +100,17 @@ const LIST_COLUMNS = [
     label: "Incidents",
     kind: "incidents",
     value: (s) => Object.values(INCIDENTS).reduce((sum, { count }) => sum + count(s), 0),
-    cell: (s) => joined([statusBadge(s), incidentsOf(s).join(", ")], " "),
+    cell: (s) =>
+      joined(
+        [
+          statusBadge(s),
+          joined(
+            incidentsOf(s).map((text) => h("span.whole", text)),
+            ", ",
+          ),
+        ],
+        " ",
+      ),
   },
 ].filter(Boolean);
 
@@ -108,7 +127,10 @@ function chosenSessions(params) {
     if (absent(x) || absent(y)) return absent(x) - absent(y); // No score is not a low score.
     return direction * (typeof x === "string" ? collator.compare(x, y) : x - y);
   };
-  return found.map((s) => [column.value(s), s]).sort(order).map(([, s]) => s);
+  return found
+    .map((s) => [column.value(s), s])
+    .sort(order)
+    .map(([, s]) => s);
 }
 
 function filterControl(name, { choices, unset = "Any", type, placeholder }) {
@@ -117,12 +139,22 @@ function filterControl(name, { choices, unset = "Any", type, placeholder }) {
   if (choices) return chooser(id, [["", unset], ...choices()], "", set);
   // One entry in the history for a word, not one for each of its letters.
   const oninput = ({ target }) => set(target.value, { replace: here().params.has(name) });
-  return h("input", { id, type, placeholder, step: type === "number" && "any", autocomplete: "off", oninput });
+  return h("input", {
+    id,
+    type,
+    placeholder,
+    step: type === "number" && "any",
+    autocomplete: "off",
+    oninput,
+  });
 }
 
 function sortable(column, sort) {
   const state = { [column.key]: "ascending", [`-${column.key}`]: "descending" }[sort];
-  const href = addressWith({ sort: state === "ascending" ? `-${column.key}` : column.key, page: null });
+  const href = addressWith({
+    sort: state === "ascending" ? `-${column.key}` : column.key,
+    page: null,
+  });
   return { ...column, sort: state, head: h("a", { id: `sort-${column.key}`, href }, column.label) };
 }
 
@@ -132,13 +164,21 @@ function listPage(sessions, params) {
   const page = Math.min(pages, Math.max(1, parseInt(params.get("page"), 10) || 1));
   const columns = LIST_COLUMNS.map((column) => sortable(column, params.get("sort")));
   const turn = (to) => to >= 1 && to <= pages && addressWith({ page: to > 1 && to });
-  const pager = h("nav.toolbar", { "aria-label": "Pages" }, `Page ${page} of ${pages}`, stepper("page", turn(page - 1), turn(page + 1)));
+  const pager = h(
+    "nav.toolbar",
+    { "aria-label": "Pages" },
+    `Page ${page} of ${pages}`,
+    stepper("page", turn(page - 1), turn(page + 1)),
+  );
   const rows = sessions.slice((page - 1) * PAGE_SIZE, page * PAGE_SIZE);
-  return [pages > 1 && pager, table("Sessions", columns, rows, "stacked.sessions")];
+  return [table("Sessions", columns, rows, "stacked.sessions"), pages > 1 && pager];
 }
 
 function listView(params) {
-  const controls = Object.entries(FILTERS).map(([name, filter]) => [name, filterControl(name, filter)]);
+  const controls = Object.entries(FILTERS).map(([name, filter]) => [
+    name,
+    filterControl(name, filter),
+  ]);
   const [count, results] = [h("span", { role: "status" }), h("div.results")];
   const clear = h("a", { href: address("sessions") }, "Clear the filters");
 
@@ -159,6 +199,10 @@ function listView(params) {
   return {
     title: "Sessions",
     update,
-    content: [heading("Sessions", [count, " ", clear]), h("div.filters", { role: "search" }, fields), results],
+    content: [
+      heading("Sessions", [count, " ", clear]),
+      h("div.filters", { role: "search" }, fields),
+      results,
+    ],
   };
 }

@@ -6,7 +6,8 @@ function viewAt(path, params) {
   const [kind, id] = path.split("/");
   const session = SESSION_BY_KEY.get(path.slice("session/".length));
   if (path === "") return SEVERAL ? comparisonView(params) : evaluationView(EVALUATIONS[0], params);
-  if (kind === "evaluation" && evaluationWithId(id)) return evaluationView(evaluationWithId(id), params);
+  if (kind === "evaluation" && evaluationWithId(id))
+    return evaluationView(evaluationWithId(id), params);
   if (path === "sessions") return listView(params);
   if (kind === "session" && session) return sessionView(session);
   if (path === "takes" && TAKES.size) return takesView(params);
@@ -23,7 +24,11 @@ function showMenu() {
   const own = SEVERAL && EVALUATIONS.length <= MENU_EVALUATIONS ? EVALUATIONS : [];
   fill(
     document.querySelector(".masthead nav"),
-    item(SEVERAL ? "Comparison" : "Overview", address(""), !path || (!own.length && path.startsWith("evaluation/"))),
+    item(
+      SEVERAL ? "Comparison" : "Overview",
+      address(""),
+      !path || (!own.length && path.startsWith("evaluation/")),
+    ),
     item("Sessions", address("sessions"), path.startsWith("session")),
     TAKES.size > 0 && item("Side by side", address("takes"), path === "takes"),
     own.map((e) => item(named(e), e.href, path === `evaluation/${e.id}`)),
@@ -59,7 +64,9 @@ function show() {
   showMenu();
 }
 
-document.getElementById("skip").addEventListener("click", () => document.querySelector("main").focus());
+document
+  .getElementById("skip")
+  .addEventListener("click", () => document.querySelector("main").focus());
 addEventListener("keydown", onKey);
 addEventListener("hashchange", show);
 followTheme();

@@ -4,17 +4,24 @@ const KINDS = {
   run: "Played",
   rejudge: "Transcripts judged again",
   original: "The book's own dialogue, judged",
-  import: "Imported, with no record of the requests,",
+  import: "Imported",
 };
 const MOST_LISTED = 10;
 
 function firstOf(items) {
   const more = items.length - MOST_LISTED;
-  return bullets([...items.slice(0, MOST_LISTED), ...(more > 0 ? [`and ${whole(more)} more`] : [])]);
+  return bullets([
+    ...items.slice(0, MOST_LISTED),
+    ...(more > 0 ? [`and ${whole(more)} more`] : []),
+  ]);
 }
 
 function listLink(evaluation, filters, text) {
-  return h("a", { href: address("sessions", { evaluation: SEVERAL && evaluation.id, ...filters }) }, text);
+  return h(
+    "a",
+    { href: address("sessions", { evaluation: SEVERAL && evaluation.id, ...filters }) },
+    text,
+  );
 }
 
 function sessionCounts(evaluation) {
@@ -30,7 +37,8 @@ function replayBadge({ replay }) {
 
 function modelFact({ design, served }, role) {
   const model = design.models[role];
-  if (!model) return design.kind === "import" && (role !== "judge" || design.judged) ? "not recorded" : null;
+  if (!model)
+    return design.kind === "import" && (role !== "judge" || design.judged) ? "not recorded" : null;
   const names = new Set((served[role] ?? []).map((entry) => entry.model));
   const others = [...names].filter((name) => name && name !== model.model);
   const details = [
@@ -45,7 +53,9 @@ function modelFact({ design, served }, role) {
 function costFact({ cost }) {
   if (!cost.calls) return spent(cost);
   const tokens = `${whole(cost.input_tokens)} tokens in, ${whole(cost.output_tokens)} out`;
-  const roles = Object.entries(cost.roles).map(([role, part]) => `${ROLE_NAMES[role]} ${spent(part)}`);
+  const roles = Object.entries(cost.roles).map(
+    ([role, part]) => `${ROLE_NAMES[role]} ${spent(part)}`,
+  );
   return [
     `${spent(cost)} for ${counted(cost.calls, "call")}`,
     note(tokens),
@@ -62,7 +72,10 @@ function measuredSection(evaluation) {
     facts([
       ...Object.entries(ROLE_NAMES).map(([role, name]) => [name, modelFact(results, role)]),
       ["Protocol", [results.protocol, results.off_protocol.map((reason) => note(reason))]],
-      ["Prompts", [design.prompts_name, " ", design.prompts && h("code.soft", design.prompts.slice(0, 12))]],
+      [
+        "Prompts",
+        [design.prompts_name, " ", design.prompts && h("code.soft", design.prompts.slice(0, 12))],
+      ],
       ["Scenes", `${whole(results.scenes)} (${design.scenes_name})`],
       ["Origin", `${KINDS[results.kind]} on ${created}`],
       ["Source", design.source && `${design.source.name} (${design.source.id})`],
@@ -109,7 +122,10 @@ function standingSection(evaluation) {
       ["Stopped", stopped],
       ["Failures", firstOf(failures.map(failure))],
       ["Lines", linesFact(evaluation)],
-      ["Length (R)", played && `mean ${fixed(gca.rounds.mean, 1)}, median ${whole(gca.rounds.median)}`],
+      [
+        "Length (R)",
+        played && `mean ${fixed(gca.rounds.mean, 1)}, median ${whole(gca.rounds.median)}`,
+      ],
       ["Ended early", played && `${percent(gca.early_end_rate)} of sessions`],
       ["Fallbacks", played && `${percent(gca.nsp_fallback_rate)} of the choices of speaker`],
       ["Notes", bullets(notes)],

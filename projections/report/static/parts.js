@@ -2,7 +2,12 @@
 
 const badge = (text, kind = "plain") => h(`span.badge.${kind}`, text);
 const note = (...children) => h("p.note", children);
-const bullets = (items) => items.length > 0 && h("ul.bullets", items.map((item) => h("li", item)));
+const bullets = (items) =>
+  items.length > 0 &&
+  h(
+    "ul.bullets",
+    items.map((item) => h("li", item)),
+  );
 const section = (title, ...children) => h("section", h("h2", { tabindex: -1 }, title), children);
 
 function heading(title, ...beneath) {
@@ -34,7 +39,10 @@ function incidentsOf(session) {
 /** Pairs of a term and its value. A pair without a value is left out. */
 function facts(pairs) {
   const given = pairs.filter(([, value]) => !absent(value));
-  return h("dl.facts", given.map(([term, value]) => [h("dt", term), h("dd", value)]));
+  return h(
+    "dl.facts",
+    given.map(([term, value]) => [h("dt", term), h("dd", value)]),
+  );
 }
 
 /**
@@ -51,8 +59,14 @@ function table(label, columns, rows, kind = "plain") {
     present.map(({ label, kind, cell }, i) =>
       h(i ? "td" : "th", { scope: !i && "row", class: kind, "data-label": label }, [cell(row)]),
     );
-  const body = h("tbody", rows.map((row) => h("tr", cells(row))));
-  return h("div.scroll", h(`table.${kind}`, { "aria-label": label }, h("thead", h("tr", head)), body));
+  const body = h(
+    "tbody",
+    rows.map((row) => h("tr", cells(row))),
+  );
+  return h(
+    "div.scroll",
+    h(`table.${kind}`, { "aria-label": label }, h("thead", h("tr", head)), body),
+  );
 }
 
 const numeric = (label, cell) => ({ label, cell, kind: "number" });
@@ -92,6 +106,10 @@ function command(text) {
 /** Links to the items before and after. The keys K and J follow them. */
 function stepper(noun, before, after) {
   const step = (rel, text, href) =>
-    h(href ? "a.button" : "span.button", { id: `step-${rel}`, rel: href && rel, href }, text);
-  return h("span.stepper", step("prev", `← Previous ${noun}`, before), step("next", `Next ${noun} →`, after));
+    h(href ? "a.button" : "span.button", { rel: href && rel, href }, text);
+  return h(
+    "span.stepper",
+    step("prev", `← Previous ${noun}`, before),
+    step("next", `Next ${noun} →`, after),
+  );
 }

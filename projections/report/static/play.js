@@ -3,6 +3,9 @@
 // Neither kind of bracket can be inside the match, so no character is scanned twice.
 const ACTION = /(\([^()]*\)|（[^（）]*）)/;
 
+// A browser is slow to lay out a paragraph of very many spans. A reply has far fewer characters.
+const LONGEST_MARKED = 20_000;
+
 function withActions(text) {
   return text.split(ACTION).map((piece, i) => (i % 2 ? h("i.action", piece) : piece));
 }
@@ -15,7 +18,10 @@ function withThoughts(line) {
     const start = line.indexOf("[", position);
     const end = start < 0 ? 0 : line.indexOf("]", start) + 1;
     if (!end) return [pieces, withActions(line.slice(position))];
-    pieces.push(withActions(line.slice(position, start)), h("span.thought", line.slice(start, end)));
+    pieces.push(
+      withActions(line.slice(position, start)),
+      h("span.thought", line.slice(start, end)),
+    );
     position = end;
   }
 }
@@ -25,11 +31,13 @@ function speech({ speaker, text }, ...remarks) {
   const said = (prefixed ? text.slice(speaker.length + 1) : text).trim();
   // C21: the judge reads all that Environment says, brackets too.
   const scenery = speaker === PROTOCOL.environment;
+  const long = said.length > LONGEST_MARKED;
+  if (long) remarks.push("Too long for its thoughts and actions to be marked or hidden.");
   const lines = said.split("\n").filter((line) => line.trim());
   return h(
     scenery ? "li.scenery" : "li",
     h("b.speaker", h("bdi", speaker)),
-    lines.map((line) => h("p", { dir: "auto" }, scenery ? line : withThoughts(line))),
+    lines.map((line) => h("p", { dir: "auto" }, scenery || long ? line : withThoughts(line))),
     remarks.some(Boolean) && h("div.remarks", joined(remarks, " ")),
   );
 }
@@ -54,7 +62,10 @@ function transcript(session) {
 }
 
 function bookDialogue({ dialogue }) {
-  return h("ol.play", JSON.parse(dialogue).map((line) => speech(line)));
+  return h(
+    "ol.play",
+    JSON.parse(dialogue).map((line) => speech(line)),
+  );
 }
 
 /** The scene's circumstances, and the key to the type. */
@@ -69,7 +80,14 @@ function stageSetting({ scenario }) {
     h("p.scenario", { dir: "auto" }, scenario),
     h(
       "div.toolbar.key",
-      h("span", "Speech, ", h("i.action", "(action)"), " and ", h("span.thought", "[thought]"), "."),
+      h(
+        "span",
+        "Speech, ",
+        h("i.action", "(action)"),
+        " and ",
+        h("span.thought", "[thought]"),
+        ".",
+      ),
       h("label", toggle, " Show thoughts, which the judge does not read"),
     ),
   ];

@@ -38,7 +38,11 @@ function sessionView(session) {
       h(
         "nav.toolbar",
         { "aria-label": "Sessions" },
-        h("span", h("a", { href }, "Sessions"), ` · ${whole(place + 1)} of ${whole(sessions.length)}`),
+        h(
+          "span",
+          h("a", { href }, "Sessions"),
+          ` · ${whole(place + 1)} of ${whole(sessions.length)}`,
+        ),
         stepper("session", sessions[place - 1]?.href, sessions[place + 1]?.href),
       ),
       heading(
@@ -57,7 +61,8 @@ function sessionView(session) {
           jumpTo("Book", book),
           jumpTo("Flaws", critique),
           jumpTo("Calls", timeline),
-          TAKES.has(session.scene) && h("a.button", { href: takesAddress(session) }, "Beside another take"),
+          TAKES.has(session.scene) &&
+            h("a.button", { href: takesAddress(session) }, "Beside another take"),
         ),
       ),
       stageSetting(setting),

@@ -32,7 +32,13 @@ function takesView(params) {
   const sceneAddress = (scene) => {
     if (scene === undefined) return null;
     const first = takeLike(left, TAKES.get(scene));
-    return takesAddress(first, takeLike(right, TAKES.get(scene).filter((take) => take !== first)));
+    return takesAddress(
+      first,
+      takeLike(
+        right,
+        TAKES.get(scene).filter((take) => take !== first),
+      ),
+    );
   };
   const options = TAKES.get(left.scene).map((take) => [take.key, takeName(take)]);
   const sideField = (label, side) => {
@@ -60,14 +66,26 @@ function takesView(params) {
     content: [
       h(
         "div.filters",
-        field("Scene", chooser("take-scene", scenes.map((s) => [s, s]), left.scene, (s) => go(sceneAddress(s)))),
+        field(
+          "Scene",
+          chooser(
+            "take-scene",
+            scenes.map((s) => [s, s]),
+            left.scene,
+            (s) => go(sceneAddress(s)),
+          ),
+        ),
         sideField("First take", 0),
         sideField("Second take", 1),
         stepper("scene", sceneAddress(scenes[place - 1]), sceneAddress(scenes[place + 1])),
       ),
       heading(left.title, ...sceneFacts(left)),
       left.setting.digest !== right.setting.digest &&
-        h("p.trouble", badge("differs", "warn"), " The two scenes have the same id but other text. This is the first."),
+        h(
+          "p.trouble",
+          badge("differs", "warn"),
+          " The two scenes have the same id but other text. This is the first.",
+        ),
       stageSetting(left.setting),
       h("details", h("summary", "The book's dialogue"), bookDialogue(left.setting)),
       h("div.columns", pair.map(played)),

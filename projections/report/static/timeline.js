@@ -22,7 +22,11 @@ function callOutcome(call, settled) {
 }
 
 function callSubject({ role, about, attempt, repair, temperature }) {
-  const again = [repair && "repair", attempt > 1 && `attempt ${attempt}`, temperature > 0 && `temperature ${temperature}`];
+  const again = [
+    repair && "repair",
+    attempt > 1 && `attempt ${attempt}`,
+    temperature > 0 && `temperature ${temperature}`,
+  ];
   return [
     ROLE_NAMES[role],
     ["actor", "judge"].includes(role) && h("span.soft", " ", h("bdi", shortened(about, 60))),
@@ -34,11 +38,16 @@ function timelineSection(session) {
   const calls = session.rows("calls");
   if (!calls.length) {
     const imported = session.evaluation.results.kind === "import";
-    const reason = imported ? "Imported results have no record of their calls." : "No call was made.";
+    const reason = imported
+      ? "Imported results have no record of their calls."
+      : "No call was made.";
     return section("Calls", h("p.empty", reason));
   }
   const start = calls.reduce((first, call) => Math.min(first, call.sent_at), Infinity);
-  const length = calls.reduce((last, c) => Math.max(last, c.sent_at - start + c.seconds + c.wait), 0);
+  const length = calls.reduce(
+    (last, c) => Math.max(last, c.sent_at - start + c.seconds + c.wait),
+    0,
+  );
   const share = (seconds) => `${(100 * seconds) / (length || 1)}%`;
   const bar = (call) =>
     h(
@@ -49,7 +58,13 @@ function timelineSection(session) {
     );
   const settled = choicesSettled(session);
   const show = `gca show ${session.evaluation.id} ${session.session}`;
-  const tokens = (call) => (absent(call.input_tokens) ? NOTHING : `${whole(call.input_tokens)} → ${whole(call.output_tokens)}`);
+  const tokens = (call) =>
+    absent(call.input_tokens)
+      ? NOTHING
+      : `${whole(call.input_tokens)} → ${whole(call.output_tokens)}`;
+  // If the cost of the session is known, a call without one was not charged.
+  const cost = (call) =>
+    absent(call.cost) && !absent(session.cost.usd) ? NOTHING : dollars(call.cost);
   const columns = [
     { label: "Call", kind: "subject", cell: callSubject },
     { label: "Outcome", kind: "outcome", cell: (call) => callOutcome(call, settled.get(call)) },
@@ -57,8 +72,12 @@ function timelineSection(session) {
     numeric("Sent at", (call) => duration(call.sent_at - start)),
     numeric("Took", (call) => duration(call.seconds)),
     numeric("Tokens", tokens),
-    numeric("Cost", (call) => dollars(call.cost)),
-    { kind: "request", head: "Print the exact request", cell: (call) => command(`${show} --request ${call.event}`) },
+    numeric("Cost", cost),
+    {
+      kind: "request",
+      head: "Print the exact request",
+      cell: (call) => command(`${show} --request ${call.event}`),
+    },
   ];
   return section(
     "Calls",
