@@ -14,7 +14,7 @@ from gca.engine.plan import Design, Given, Model, Plan, SceneEntry, SessionEntry
 from gca.engine.settings import MAX_SESSIONS, Settings
 from gca.engine.store import text_hash
 from gca.engine.streams import StreamWriter
-from gca.projections.derive import Story
+from gca.projections.story import Story
 from gca.projections.view import View, all_evaluations
 from gca.projections.workspace import Workspace
 from gca.protocol.constants import PROTOCOL, RANKED_RUNS, ROLES, Role
@@ -146,7 +146,7 @@ def draft_rejudging(
     draft.design = design.model_copy(update={"left_out": left_out})
     for session in played:
         entry = source.plan.scenes[source.entry(session.session).scene]
-        turns = Story(source.session_records(session.session)).turns
+        turns = Story(source.id, session.session, source.session_records(session.session)).turns
         runs = range(session.run, last_run * repeats + 1, last_run)
         draft.add(entry.id, source.store.text(entry.text), runs, Given(turns=turns))
     return draft

@@ -11,15 +11,18 @@ from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
+from functools import partial
 from queue import SimpleQueue
 from typing import TYPE_CHECKING
 
 from gca.engine.endpoints import Endpoint
 from gca.engine.evaluation import Evaluation
 from gca.engine.live import Progress, Work
+from gca.engine.loops import new_loop
 from gca.engine.plan import Limits
-from gca.engine.streams import Record
+from gca.projections import derive
 from gca.projections.results import Results, results
+from gca.projections.story import Story
 from gca.projections.workspace import Workspace
 from gca.protocol.constants import Role
 
@@ -28,6 +31,8 @@ if TYPE_CHECKING:
 
 OnProgress = Callable[[Progress], None]
 _TICK_SECONDS = 0.25
+_SESSIONS_A_WRITE = 16
+_BACKLOG = 300
 
 
 class Interrupted(KeyboardInterrupt):
@@ -49,10 +54,16 @@ def drive(
     from gca.engine.runner import Runner  # The HTTP stack is slow to import.
 
     space.projector.put_evaluation(evaluation)
-    ended: SimpleQueue[tuple[int, list[Record]]] = SimpleQueue()
+    ended: SimpleQueue[Story] = SimpleQueue()
+
+    def project_some() -> None:
+        stories = [ended.get() for _ in range(min(ended.qsize(), _SESSIONS_A_WRITE))]
+        space.projector.write([derive.session_rows(evaluation, story) for story in stories])
 
     def tick() -> None:
-        space.projector.put_sessions(evaluation, [ended.get() for _ in range(ended.qsize())])
+        # Sessions end in waves. Deriving a whole wave at once would starve the runner of the GIL.
+        for _ in range(1 + ended.qsize() // _BACKLOG):
+            project_some()
         if on_progress:
             on_progress(replace(runner.progress, stopping=runner.halt.reason))
 
@@ -62,8 +73,12 @@ def drive(
 
             url = stack.enter_context(serve(simulated_model(simulation)))
             endpoints = {role: replace(endpoint, base=url) for role, endpoint in endpoints.items()}
-        runner = Runner(evaluation, endpoints, limits, work, lambda *session: ended.put(session))
+        runner = Runner(
+            evaluation, endpoints, limits, work, partial(Story, evaluation.id), ended.put
+        )
         signals = _run(runner, tick)
+    while not ended.empty():
+        project_some()
     with space.reading():
         found = results(space.view_of(evaluation.id))
     if signals:
@@ -71,9 +86,9 @@ def drive(
     return found
 
 
-def _run(runner: "Runner", tick: Callable[[], None]) -> int:
+def _run(runner: "Runner[Story]", tick: Callable[[], None]) -> int:
     """Returns how many signals came."""
-    loop = asyncio.new_event_loop()
+    loop = new_loop()
     task = loop.create_task(runner.run())
     signals = 0
 

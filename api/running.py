@@ -175,6 +175,7 @@ def _start(
 ) -> Results:
     with space.store.driving(draft.id):
         evaluation = draft.record(space, _run_started(limits))
+        draft.texts.clear()  # They are in the store now.
         work = Work(evaluation.numbers)
         return drive(space, evaluation, draft.endpoints, limits, work, on_progress)
 

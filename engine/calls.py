@@ -4,6 +4,7 @@ import random
 import time
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from gca.engine import events, money
 from gca.engine.api_errors import asked_wait
@@ -14,10 +15,10 @@ from gca.engine.identity import Identity
 from gca.engine.live import LiveSession, Progress
 from gca.engine.plan import Limits, Model, Price
 from gca.engine.providers import Provider
-from gca.engine.requests import stored_prompt, wire_bytes
+from gca.engine.requests import wire_bytes
 from gca.engine.responses import Reading, read_response
 from gca.engine.session import Lane
-from gca.engine.throttle import Slots, Throttle
+from gca.engine.throttle import Slots, Throttle, with_headroom
 from gca.engine.watchdog import Watchdog
 from gca.protocol.constants import TRANSPORT_TRIES, Role
 from gca.protocol.steps import Request
@@ -40,15 +41,12 @@ class Route:
     limit_field: LimitField
 
 
-@dataclass
-class _Setback:
-    """A try that brought no answer."""
+class _Landed(NamedTuple):
+    """A response that is in the journal, but not yet committed or used."""
 
-    detail: str
-    reading: Reading | None = None
-    final: bool = False
-    unreachable: bool = False
-    asked_wait: float = 0
+    event: events.ResponseReceived
+    reading: Reading
+    asked_wait: float
 
 
 class Caller:
@@ -63,7 +61,8 @@ class Caller:
     ) -> None:
         self._routes = routes
         self._backoff = limits.backoff
-        self._slots = Slots(limits.concurrency)
+        self._readied = Slots(with_headroom(limits.concurrency))
+        self._in_flight = Slots(limits.concurrency)
         self._budget = None if limits.budget is None else money.Budget(limits.budget, spent, halt)
         self._halt = halt
         self._watchdog = watchdog
@@ -72,131 +71,150 @@ class Caller:
     async def try_once(self, live: LiveSession, lane: Lane, request: Request) -> None:
         """Send the lane's request. If no answer comes, wait for the next try, or give up."""
         route = self._routes[request.role]
+        landed = await self._in_turn(live, lane, request, route)
+        # The slots are free by now. No request can leave before this commit, as its own is later.
+        await live.journal.commit()
+        if isinstance(landed, NoResponse):
+            await self._recover(live, lane, request.role, landed)
+            return
+        live.state.apply(landed.event, lane, landed.reading.reply)
+        if not landed.reading.reply:
+            await self._recover(live, lane, request.role, landed)
+
+    async def _in_turn(
+        self, live: LiveSession, lane: Lane, request: Request, route: Route
+    ) -> _Landed | NoResponse:
         throttle = route.throttle
         await throttle.slots.take()
-        try:
-            await self._slots.take()
-            try:
-                self._halt.check()
-                if throttle.paced:
-                    await throttle.wait_turn()
-                setback = await self._exchange(live, lane, request, route)
-            finally:
-                self._slots.give_back()
-        finally:
-            throttle.slots.give_back()
-        if setback:
-            await self._recover(live, lane, request, setback)
-
-    async def _exchange(
-        self, live: LiveSession, lane: Lane, request: Request, route: Route
-    ) -> _Setback | None:
-        most = money.ceiling(request, route.price, route.model.max_tokens) if route.price else None
-        if self._budget:
-            await self._budget.hold(most or 0)
-        cost: float | None = 0
-        self._progress.in_flight += 1
+        await self._readied.take()
         try:
             self._halt.check()
-            sent = live.evaluation.encoder.event(request, lane.number, route.limit_field, most)
-            prompt = stored_prompt(request.prompt)[1]
-            live.journal.keep(prompt, sent.prompt)
-            live.record(sent, lane)
-            await live.journal.commit()
-
-            role = "repair" if request.repair else request.role
-            place = live.scene, live.run, lane.number, lane.calls, lane.failed_sends
-            identity = Identity(*place, role, request.about)
-            started = time.perf_counter()
+            if throttle.paced:
+                await throttle.wait_turn()
+            price = route.price
+            most = money.ceiling(request, price, route.model.max_tokens) if price else None
+            if self._budget is None or most is None:
+                return await self._exchange(live, lane, request, route, most)
+            await self._budget.hold(most)
+            cost = 0.0
             try:
-                response = await route.client.post(wire_bytes(sent, prompt), identity.header())
-            except NoResponse as error:
-                cost = None if error.sent else 0
-                failed = events.TransportFailed(
-                    lane=lane.number, seconds=_since(started), detail=str(error), sent=error.sent
-                )
-                live.record(failed, lane)
-                return _Setback(str(error), final=error.oversized, unreachable=not error.sent)
+                landed = await self._exchange(live, lane, request, route, most)
+                cost = _counted_cost(landed, most)
+                return landed
+            finally:
+                self._budget.settle(most, cost)
+        finally:
+            self._readied.give_back()
+            throttle.slots.give_back()
 
-            reading = read_response(response.status, response.body, route.provider)
-            reading = self._unless_prompt_was_cut(live, request, reading)
-            price, source = money.charge(reading, route.price)
-            cost = price if price or money.may_be_billed(response.status, reading.tokens) else 0
-            received = events.ResponseReceived(
-                lane=lane.number,
-                status=response.status,
-                seconds=_since(started),
-                outcome=reading.outcome,
-                detail=reading.detail,
-                masked=response.masked,
-                tokens=reading.tokens,
-                cost=price,
-                cost_source=source,
-                served=reading.served,
-                body=response.body,
+    async def _exchange(
+        self, live: LiveSession, lane: Lane, request: Request, route: Route, most: float | None
+    ) -> _Landed | NoResponse:
+        self._halt.check()
+        sent, prompt = live.evaluation.encoder.event(request, lane.number, route.limit_field, most)
+        live.journal.keep(prompt, sent.prompt)
+        live.record(sent, lane)
+        await live.journal.commit()
+
+        place = live.scene, live.run, lane.number, lane.calls, lane.failed_sends
+        identity = Identity(*place, "repair" if request.repair else request.role, request.about)
+        content = wire_bytes(sent, prompt)
+        await self._in_flight.take()
+        started = time.perf_counter()
+        self._progress.in_flight += 1
+        try:
+            response = await route.client.post(content, identity.header())
+        except NoResponse as error:
+            failed = events.TransportFailed(
+                lane=lane.number, seconds=_since(started), detail=str(error), sent=error.sent
             )
-            live.append(received)
+            live.record(failed, lane)
+            return error
         finally:
             self._progress.in_flight -= 1
-            if self._budget:
-                self._budget.settle(most or 0, (most or 0) if cost is None else cost)
+            self._in_flight.give_back()
 
-        route.throttle.note(throttled=reading.outcome == "throttled")
-        self._progress.count_call(price)
-        if reading.outcome in ("fatal", "prompt cut"):
-            self._watchdog.stop(request.role, reading.detail or "")
-        elif reading.reply:
-            self._watchdog.answered(request.role, reading)
-        await live.journal.commit()
-        live.state.apply(received, lane, reading.reply)
-        if reading.reply:
-            return None
-        detail = reading.detail or ""
+        reading = read_response(response.status, response.body, route.provider)
+        reading = self._unless_prompt_was_cut(live, request, len(content), reading)
         if sent.limit_field == "max_tokens" and _asks_for_other_limit(reading):
             route.limit_field = "max_completion_tokens"
-            return _Setback(detail)
-        final = reading.outcome in ("overflow", "rejected")
-        return _Setback(detail, reading, final, False, asked_wait(response.headers, response.body))
+            reading = reading._replace(outcome="transient")
+        cost, source = money.charge(reading, route.price)
+        received = events.ResponseReceived(
+            lane=lane.number,
+            status=response.status,
+            seconds=_since(started),
+            outcome=reading.outcome,
+            detail=reading.detail,
+            masked=response.masked,
+            tokens=reading.tokens,
+            cost=cost,
+            cost_source=source,
+            served=reading.served,
+            body=response.body,
+        )
+        live.append(received)
+        route.throttle.note(throttled=reading.outcome == "throttled")
+        self._progress.count_call(cost)
+        if reading.reply:
+            self._watchdog.answered(request.role, reading)
+            return _Landed(received, reading, 0)
+        if reading.outcome in ("fatal", "prompt cut"):
+            self._watchdog.stop(request.role, reading.detail or "")
+        return _Landed(received, reading, asked_wait(response.headers, response.body))
 
     def _unless_prompt_was_cut(
-        self, live: LiveSession, request: Request, reading: Reading
+        self, live: LiveSession, request: Request, size: int, reading: Reading
     ) -> Reading:
         if not (reading.reply and reading.tokens):
             return reading
         before = 0 if request.repair else live.prompt_tokens.get(request.about, 0)
-        if evidence := self._watchdog.prompt_cut(request, reading, before):
+        if evidence := self._watchdog.prompt_cut(request, size, reading, before):
             return reading._replace(outcome="prompt cut", reply=None, detail=evidence)
         if not request.repair:
             live.prompt_tokens[request.about] = reading.tokens[0]
         return reading
 
     async def _recover(
-        self, live: LiveSession, lane: Lane, request: Request, setback: _Setback
+        self, live: LiveSession, lane: Lane, role: Role, setback: _Landed | NoResponse
     ) -> None:
-        watchdog, role, detail = self._watchdog, request.role, setback.detail
-        outcome = setback.reading.outcome if setback.reading else None
-        proven = bool(watchdog.answers[role])
-        if setback.unreachable and not proven and lane.tries >= _TRIES_TO_CONNECT:
-            watchdog.stop(role, f"it cannot be reached ({detail}).")
-        if setback.asked_wait > _LONGEST_ASKED_WAIT:
-            watchdog.stop(role, f"it asks for a wait of {setback.asked_wait:.0f} s ({detail}).")
+        watchdog, proven = self._watchdog, bool(self._watchdog.answers[role])
+        if isinstance(setback, NoResponse):
+            outcome, detail, asked = "overflow" if setback.oversized else "", str(setback), 0.0
+            if not (setback.sent or proven) and lane.tries >= _TRIES_TO_CONNECT:
+                watchdog.stop(role, f"it cannot be reached ({detail}).")
+        else:
+            outcome, detail = setback.reading.outcome, setback.reading.detail or ""
+            if (asked := setback.asked_wait) > _LONGEST_ASKED_WAIT:
+                watchdog.stop(role, f"it asks for a wait of {asked:.0f} s ({detail}).")
         self._halt.check()
 
-        if setback.final or lane.tries >= TRANSPORT_TRIES:
-            tries = "" if setback.final else f" after {lane.tries} tries"
+        final = outcome in ("overflow", "rejected")
+        if final or lane.tries >= TRANSPORT_TRIES:
+            tries = "" if final else f" after {lane.tries} tries"
             reason = f"The {role}'s call failed{tries}: {detail}"
             live.record(events.CallFailed(lane=lane.number, reason=reason), lane)
             # A session that failed before says nothing about the endpoint by failing again.
             if outcome != "overflow" and not live.reopened:
-                watchdog.gave_up(role, setback.reading, reason)
+                watchdog.gave_up(role, detail, rejected=outcome == "rejected")
             return
         longest = _LONGEST_BACKOFF if proven or outcome == "throttled" else _LONGEST_FIRST_BACKOFF
         backoff = self._backoff * min(2 ** (lane.tries - 1), longest)
-        wait = round(max(setback.asked_wait, backoff) * random.uniform(1, 1.25), 4)
+        wait = round(max(asked, backoff) * random.uniform(1, 1.25), 4)
         live.record(events.RetryScheduled(lane=lane.number, wait=wait), lane)
         self._progress.retries += 1
         await live.journal.commit()
         await self._halt.sleep(wait)
+
+
+def _counted_cost(landed: _Landed | NoResponse, most: float) -> float:
+    """A call that may have been charged, at a cost not known, counts at its ceiling."""
+    if isinstance(landed, NoResponse):
+        return most if landed.sent else 0
+    event = landed.event
+    if event.cost is not None:
+        return event.cost
+    return most if money.may_be_billed(event.status, event.tokens) else 0
 
 
 def _since(started: float) -> float:

@@ -71,9 +71,12 @@ class Client:
         )
 
     async def post(self, content: bytes, identity: tuple[bytes, bytes]) -> Response:
+        # Given a stream, httpx takes the headers as they are. Working them out again is slow.
+        headers = [*self._headers, identity, (b"Content-Length", b"%d" % len(content))]
         request = httpx.Request(
-            "POST", self._url, headers=[*self._headers, identity], content=content
+            "POST", self._url, headers=headers, stream=httpx.ByteStream(content)
         )
+        request.read()
         try:
             # A server that drips bytes never trips a read timeout, so time the whole call.
             async with asyncio.timeout(self._deadline):
@@ -101,7 +104,10 @@ class Client:
 
 async def _read(response: httpx.Response) -> bytes:
     chunks, size = [], 0
-    async for chunk in response.aiter_bytes():
+    # The body was asked for unencoded, and nearly always comes so.
+    encoded = any(name.lower() == b"content-encoding" for name, _ in response.headers.raw)
+    assert isinstance(response.stream, httpx.AsyncByteStream)
+    async for chunk in response.aiter_bytes() if encoded else response.stream:
         size += len(chunk)
         if size > MAX_RESPONSE_BYTES:
             limit = MAX_RESPONSE_BYTES >> 20

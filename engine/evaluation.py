@@ -53,8 +53,8 @@ class Evaluation:
         self.numbers = range(1, len(self.plan.sessions) + 1)
         self.encoder = RequestEncoder(self.design.models)
         # A scene's sessions are neighbours, so a few recent scenes are enough.
-        self.scene = lru_cache(256)(self._scene)
-        self.stage = lru_cache(64)(self._stage)
+        self.scene = lru_cache(128)(self._scene)
+        self.stage = lru_cache(8)(self._stage)
 
     def entry(self, number: int) -> SessionEntry:
         return self.plan.sessions[number - 1]

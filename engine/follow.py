@@ -7,7 +7,7 @@ from gca.engine.differences import require_same
 from gca.engine.evaluation import Evaluation, in_session
 from gca.engine.events import RequestSent, ResponseReceived
 from gca.engine.providers import provider_named
-from gca.engine.requests import stored_prompt, wire_bytes
+from gca.engine.requests import wire_bytes
 from gca.engine.responses import read_response
 from gca.engine.session import Session
 from gca.engine.streams import Record
@@ -90,13 +90,14 @@ def _require(event: Fact, due: Fact | None) -> None:
 def _check_request(
     session: Session, request: Request, sent: RequestSent, read_text: Callable[[str], bytes]
 ) -> None:
-    due = session.evaluation.encoder.event(request, sent.lane, sent.limit_field, sent.ceiling)
+    encoder = session.evaluation.encoder
+    due, due_prompt = encoder.event(request, sent.lane, sent.limit_field, sent.ceiling)
     prompt = read_text(sent.prompt)
     if sent.__dict__ != due.__dict__:
         # Name a setting if one differs, and otherwise the place in the whole request.
         layout = {"prompt", "prompt_at", "body"}
         require_same(sent.TOPIC, sent.__dict__, due.model_dump(exclude=layout))
-        whole = wire_bytes(due, stored_prompt(request.prompt)[1])
+        whole = wire_bytes(due, due_prompt)
         require_same(sent.TOPIC, {"body": wire_bytes(sent, prompt)}, {"body": whole})
 
 

@@ -2,13 +2,14 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from typing import Protocol
 
 from gca.engine.evaluation import Evaluation
 from gca.engine.follow import follow
 from gca.engine.identity import scene_checksum
 from gca.engine.journal import Journal
 from gca.engine.session import Lane
-from gca.engine.streams import StreamWriter, session_stream
+from gca.engine.streams import Record, StreamWriter, session_stream
 from gca.protocol.steps import Fact
 
 
@@ -43,14 +44,30 @@ class Progress:
             self.cost = (self.cost or 0) + cost
 
 
+class Witness(Protocol):
+    """Sees every event of one session, from the first."""
+
+    def add(self, record: Record) -> None: ...
+
+
 class LiveSession:
-    def __init__(self, evaluation: Evaluation, number: int, journal: Journal, *, new: bool) -> None:
+    def __init__(
+        self,
+        evaluation: Evaluation,
+        number: int,
+        past: list[Record],
+        journal: Journal,
+        witness: Witness,
+    ) -> None:
         self.evaluation = evaluation
         self.journal = journal
-        self.records = [] if new else evaluation.session_records(number)
-        self.state = follow(evaluation, number, self.records, evaluation.store.text)
-        last = self.records[-1] if self.records else None
-        self.writer = StreamWriter(session_stream(evaluation.id, number), last)
+        self.state = follow(evaluation, number, past, evaluation.store.text)
+        self.writer = StreamWriter(
+            session_stream(evaluation.id, number), past[-1] if past else None
+        )
+        self._witness = witness
+        for record in past:
+            witness.add(record)
         self.scene = scene_checksum(evaluation.plan.scenes[self.state.entry.scene].id)
         self.run = self.state.entry.run
         self.reopened = self.state.ended is not None
@@ -58,7 +75,7 @@ class LiveSession:
         """What the server counted for each agent's latest request."""
 
     def append(self, event: Fact) -> None:
-        self.records.append(self.journal.append(self.writer, event))
+        self._witness.add(self.journal.append(self.writer, event))
 
     def record(self, event: Fact, lane: Lane | None = None) -> None:
         self.append(event)

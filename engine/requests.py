@@ -15,11 +15,14 @@ from gca.protocol.steps import Request
 _FIRST_CONTENT = b'"content":"'
 
 
-@lru_cache(maxsize=1024)
-def stored_prompt(prompt: str) -> tuple[str, bytes]:
+def _stored_prompt(prompt: str) -> tuple[str, bytes]:
     """A prompt's hash, and its bytes as they stand inside a request."""
     escaped = orjson.dumps(prompt)[1:-1]
     return text_hash(escaped), escaped
+
+
+# An agent's prompt recurs every round. A judge's is long, and is sent once.
+_agent_prompt = lru_cache(maxsize=640)(_stored_prompt)
 
 
 def wire_bytes(sent: RequestSent, prompt: bytes) -> bytes:
@@ -38,7 +41,9 @@ class RequestEncoder:
 
     def event(
         self, request: Request, lane: int, limit_field: LimitField, ceiling: float | None
-    ) -> RequestSent:
+    ) -> tuple[RequestSent, bytes]:
+        """The event for a request, and the text that it refers to."""
+        key, prompt = (_stored_prompt if request.role == "judge" else _agent_prompt)(request.prompt)
         model = self._models[request.role]
         fields: dict[str, Any] = {"model": model.model, "messages": request.history}
         if not model.omit_temperature:
@@ -47,7 +52,7 @@ class RequestEncoder:
         if model.json_schema:
             fields["response_format"] = _critique_format(request.about)
         body = orjson.dumps(fields)[:-1] + self._endings[request.role]
-        return RequestSent(
+        sent = RequestSent(
             lane=lane,
             role=request.role,
             about=request.about,
@@ -57,10 +62,11 @@ class RequestEncoder:
             max_tokens=request.max_tokens,
             limit_field=limit_field,
             ceiling=ceiling,
-            prompt=stored_prompt(request.prompt)[0],
+            prompt=key,
             prompt_at=body.index(_FIRST_CONTENT) + len(_FIRST_CONTENT),
             body=body,
         )
+        return sent, prompt
 
 
 def _critique_format(dimension: str) -> dict[str, Any]:

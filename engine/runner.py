@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
+from typing import Generic, TypeVar
 
 from gca.engine import events
 from gca.engine.calls import Caller, Route
@@ -11,41 +12,43 @@ from gca.engine.endpoints import Endpoint
 from gca.engine.evaluation import Evaluation
 from gca.engine.halt import Halt, Halted
 from gca.engine.journal import Journal
-from gca.engine.live import LiveSession, Progress, Work
+from gca.engine.live import LiveSession, Progress, Witness, Work
 from gca.engine.plan import Design, Limits
 from gca.engine.providers import provider_named
 from gca.engine.seals import check_seals, seal, seals_of
 from gca.engine.secrets import Mask
 from gca.engine.session import Lane
-from gca.engine.streams import Record, StreamWriter
-from gca.engine.throttle import Throttle
+from gca.engine.streams import StreamWriter
+from gca.engine.throttle import Throttle, with_headroom
 from gca.engine.watchdog import Watchdog
 from gca.protocol.constants import Role
 from gca.protocol.errors import GcaError
 from gca.protocol.steps import CritiqueAccepted, JudgingFailed, Request
 
-# A few more sessions than calls in flight, so that one's waiting leaves no slot idle.
-_SESSIONS_PER_SLOT = 1.25
 _TRIAL_SESSIONS = 3
 
+W = TypeVar("W", bound=Witness)
 
-class Runner:
+
+class Runner(Generic[W]):
     def __init__(
         self,
         evaluation: Evaluation,
         endpoints: Mapping[Role, Endpoint],
         limits: Limits,
         work: Work,
-        on_session: Callable[[int, list[Record]], None],
+        watch: Callable[[int], W],
+        release: Callable[[W], None],
     ) -> None:
-        """`on_session` gets each session's events, committed, when the runner lets go of it."""
+        """`watch` makes a session's witness. `release` gets it once all it saw is committed."""
         self.halt = Halt()
         self.progress = Progress(len(work.sessions))
         self._evaluation = evaluation
         self._endpoints = endpoints
         self._limits = limits
         self._work = work
-        self._on_session = on_session
+        self._watch = watch
+        self._release = release
         self._journal = Journal(evaluation.store)
         self._writer = StreamWriter(evaluation.id, evaluation.records[-1])
         self._watchdog = Watchdog(
@@ -62,7 +65,7 @@ class Runner:
 
     async def run(self) -> None:
         queue = iter(self._work.sessions)
-        workers = min(len(self._work.sessions), int(self._limits.concurrency * _SESSIONS_PER_SLOT))
+        workers = min(len(self._work.sessions), with_headroom(self._limits.concurrency))
         try:
             async with asyncio.TaskGroup() as group:
                 for position in range(workers):
@@ -93,7 +96,7 @@ class Runner:
                 peers = [
                     limits.access[r] for r in design.called if design.models[r].url == model.url
                 ]
-                concurrency = min(p.concurrency or limits.concurrency for p in peers)
+                concurrency = min(p.concurrency or with_headroom(limits.concurrency) for p in peers)
                 rpm = min((p.rpm for p in peers if p.rpm), default=None)
                 throttles[model.url] = Throttle(concurrency, rpm, self.halt)
             provider = provider_named(model.provider)
@@ -124,15 +127,17 @@ class Runner:
         self._opened.set()
 
     async def _play(self, number: int) -> None:
-        new = number not in self._work.begun
-        live = LiveSession(self._evaluation, number, self._journal, new=new)
-        check_seals(self._seals.get(number, ()), live.records)
+        past = self._evaluation.session_records(number) if number in self._work.begun else []
+        check_seals(self._seals.get(number, ()), past)
+        witness = self._watch(number)
+        live = LiveSession(self._evaluation, number, past, self._journal, witness)
         session = live.state
         if not session.lanes:
             live.record(session.beginning())
         elif session.ended:
             live.record(events.SessionReopened())
         for lane in session.lanes:
+            lane.tries = 0  # Whatever stopped the last run, this one starts with all its tries.
             if lane.in_flight:
                 live.record(events.RequestAbandoned(lane=lane.number), lane)
 
@@ -146,7 +151,7 @@ class Runner:
             self.progress.failed += ending.status == "failed"
         self._journal.append(self._writer, seal(number, live.writer))
         await self._journal.commit()
-        self._on_session(number, live.records)
+        self._release(witness)
 
     async def _drive(self, live: LiveSession, lane: Lane) -> None:
         with suppress(Halted):

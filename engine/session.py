@@ -10,8 +10,10 @@ from functools import partial
 from gca.engine import events
 from gca.engine.evaluation import Evaluation
 from gca.engine.events import SessionEnded, SessionStarted
+from gca.engine.plan import Given
 from gca.protocol import conversation, judging
 from gca.protocol.constants import DIMENSIONS
+from gca.protocol.stage import Stage
 from gca.protocol.steps import (
     ConversationEnded,
     Decision,
@@ -106,7 +108,7 @@ class Session:
 
     def _apply_to_session(self, event: Fact) -> None:
         if isinstance(event, SessionStarted):
-            self.lanes.append(Lane(0, self._conversation))
+            self.lanes.append(Lane(0, partial(_conversation, self._stage, self._given)))
         elif isinstance(event, SessionEnded):
             self.ended = event
         else:
@@ -123,16 +125,20 @@ class Session:
         elif isinstance(decision, ConversationEnded) and self.evaluation.design.judged:
             transcript = judge_input(self._lines)
             for number, dimension in enumerate(DIMENSIONS, 1):
-                self.lanes.append(Lane(number, partial(self._judging, dimension, transcript)))
+                start = partial(_judging, self._stage, self._given, dimension, transcript)
+                self.lanes.append(Lane(number, start))
 
-    def _conversation(self) -> Script[None]:
-        if self._given:
-            return conversation.recite(self._given.turns)
-        assert self._stage
-        return conversation.play(self._stage)
 
-    def _judging(self, dimension: str, transcript: str) -> Script[None]:
-        if self._given and self._given.critiques:
-            return judging.recite_critique(dimension, self._given.critiques[dimension])
-        assert self._stage
-        return judging.judge(self._stage, dimension, transcript)
+# These hold no reference to the session, so that an ended one is freed at once.
+def _conversation(stage: Stage | None, given: Given | None) -> Script[None]:
+    if given:
+        return conversation.recite(given.turns)
+    assert stage
+    return conversation.play(stage)
+
+
+def _judging(stage: Stage | None, given: Given | None, dimension: str, text: str) -> Script[None]:
+    if given and given.critiques:
+        return judging.recite_critique(dimension, given.critiques[dimension])
+    assert stage
+    return judging.judge(stage, dimension, text)

@@ -18,7 +18,10 @@ _MAX_VARIABLES = 32_000
 
 
 def connect(path: Path) -> sqlite3.Connection:
-    connection = sqlite3.connect(path, timeout=LOCK_SECONDS, isolation_level=None)
+    # Statements that insert many rows are large, and no two are alike, so keep few.
+    connection = sqlite3.connect(
+        path, timeout=LOCK_SECONDS, isolation_level=None, cached_statements=8
+    )
     connection.execute("PRAGMA temp_store=MEMORY")
     return connection
 

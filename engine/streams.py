@@ -8,7 +8,7 @@ Zstandard frame that runs through the stream: requests repeat their history, and
 import hashlib
 import time
 from collections.abc import Iterable, Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import orjson
 import zstandard
@@ -21,7 +21,7 @@ from gca.protocol.steps import Fact
 
 GENESIS = bytes(32)
 # A small window: a run holds one compressor for each open session.
-_COMPRESSION = zstandard.ZstdCompressionParameters.from_level(1, window_log=16, hash_log=13)
+_COMPRESSION = zstandard.ZstdCompressionParameters.from_level(1, window_log=15, hash_log=12)
 
 
 class Link(NamedTuple):
@@ -59,7 +59,8 @@ class StreamWriter:
         self.stream = stream
         self.version = after.version if after else 0
         self.head = after.hash if after else GENESIS
-        self._packer = zstandard.ZstdCompressor(compression_params=_COMPRESSION).compressobj()
+        compressor = zstandard.ZstdCompressor(compression_params=_COMPRESSION)
+        self._packer: Any = compressor.chunker(chunk_size=4096)
 
     def write(self, event: Fact) -> tuple[Record, StoredEvent]:
         at = time.time_ns() // 1_000_000
@@ -72,9 +73,8 @@ class StreamWriter:
     def write_state(self, topic: str, state: bytes) -> StoredEvent:
         self.version += 1
         self.head = _chain(self.head, self.stream, self.version, topic, state)
-        packed = self._packer.compress(state)
-        rest = self._packer.flush(zstandard.COMPRESSOBJ_FLUSH_BLOCK)
-        return StoredEvent(self.stream, self.version, topic, b"".join((self.head, packed, rest)))
+        packed = b"".join((self.head, *self._packer.compress(state), *self._packer.flush()))
+        return StoredEvent(self.stream, self.version, topic, packed)
 
 
 def verified(stream: str, rows: Iterable[StoredEvent]) -> Iterator[Link]:

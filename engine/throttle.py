@@ -10,10 +10,16 @@ from collections import deque
 
 from gca.engine.halt import Halt
 
+_HEADROOM = 1.25
 _GROWTH = 0.25
 _WINDOW_SECONDS = 5.0
 _CALM_SECONDS = 2.0
 _SLOWEST_RATE = 1.0
+
+
+def with_headroom(concurrency: int) -> int:
+    """A few more calls are readied than may be in flight, so that no slot waits for a commit."""
+    return int(concurrency * _HEADROOM)
 
 
 class Slots:

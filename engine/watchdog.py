@@ -58,9 +58,9 @@ class Watchdog:
         elif role not in self.spoken and role != "judge" and self.answers[role] >= _SILENT_ANSWERS:
             self._warn(role, f"all {self.answers[role]} replies so far were empty or blocked.")
 
-    def gave_up(self, role: Role, reading: Reading | None, reason: str) -> None:
+    def gave_up(self, role: Role, reason: str, *, rejected: bool) -> None:
         self._given_up[role] += 1
-        if reading and reading.outcome == "rejected" and not self.answers[role]:
+        if rejected and not self.answers[role]:
             if "temperature" in reason.lower():
                 reason += f" To run off-protocol, start again with --{role}-omit-temperature"
             self.stop(role, f"its first request was refused. {reason}")
@@ -77,10 +77,11 @@ class Watchdog:
                 "takes another judge, or --judge-json-schema.",
             )
 
-    def prompt_cut(self, request: Request, reading: Reading, before: int) -> str | None:
+    def prompt_cut(self, request: Request, size: int, reading: Reading, before: int) -> str | None:
         """Evidence that the server dropped part of the prompt, as Ollama does without an error.
 
-        `before` is the token count of this agent's previous, shorter request.
+        `size` is the request's in bytes. `before` is the token count of the same agent's previous,
+        shorter request.
         """
         model = self._design.models[request.role]
         if self._keep_going or not reading.tokens or not provider_named(model.provider).self_hosted:
@@ -91,9 +92,8 @@ class Watchdog:
         # or whose count is a context window's size.
         believed = len(sane) >= 3
         at_window = counted > 200 and (1 << (counted - 1).bit_length()) - counted <= 8
-        text = request.text
-        # No tokeniser in use averages one token for two words. Spaces are a quick first look.
-        if counted < text.count(" ") / 2 and counted < (words := len(_WORD.findall(text))) / 2:
+        # No tokeniser in use averages one token for two words. The size is a quick first look.
+        if counted < size / 8 and counted < (words := len(_WORD.findall(request.text))) / 2:
             cut, seen = believed or at_window, f"for a request of {words} words"
         else:
             cut, seen = believed and counted < before * 0.99, f"after {before} for a shorter one"

@@ -4,7 +4,7 @@ from typing import Any
 
 from gca.engine.evaluation import Evaluation
 from gca.engine.sources.coser_results import case_key
-from gca.projections.derive import Story
+from gca.projections.story import Story
 from gca.projections.view import View, mean_scores
 from gca.protocol.constants import AVERAGE
 from gca.protocol.statistics import mean_or_none
@@ -30,7 +30,7 @@ def coser_files(evaluation: Evaluation, view: View) -> tuple[list[Any], dict[str
         position = evaluation.entry(session.session).scene
         scene, story = (
             evaluation.scene(position),
-            Story(evaluation.session_records(session.session)),
+            Story(view.id, session.session, evaluation.session_records(session.session)),
         )
         flags = {
             f: [x.round for x in story.lines if getattr(x, f)] for f in ("truncated", "refused")

@@ -10,9 +10,7 @@ import orjson
 from gca.engine import events
 from gca.engine.evaluation import Evaluation
 from gca.engine.sources.pins import official_scenes
-from gca.engine.streams import Record
 from gca.projections import rows as tables
-from gca.projections.call_rows import call_rows
 from gca.projections.rows import (
     EvaluationRow,
     FlawRow,
@@ -24,17 +22,17 @@ from gca.projections.rows import (
     ScoreRow,
     SessionRow,
 )
+from gca.projections.story import Story
 from gca.protocol import scoring, steps
 from gca.protocol.constants import DIMENSIONS
-from gca.protocol.critiques import Flaw, Unscorable, counted_severity, parse_flaws, severity_sum
+from gca.protocol.critiques import Flaw, counted_severity, severity_sum
 from gca.protocol.errors import Mismatch
 from gca.protocol.text import well_formed
 from gca.protocol.transcripts import actor_rounds, book_text, judge_input
 
 
-def evaluation_row(evaluation: Evaluation, version: int | None = None) -> EvaluationRow:
-    records = evaluation.records[:version]
-    first, last = records[0], records[-1]
+def evaluation_row(evaluation: Evaluation) -> EvaluationRow:
+    first, last = evaluation.records[0], evaluation.records[-1]
     stopped = last.event.reason if isinstance(last.event, events.RunStopped) else None
     design = evaluation.design
     return EvaluationRow(
@@ -70,44 +68,14 @@ def pending_row(evaluation: Evaluation, number: int) -> SessionRow:
     return SessionRow(evaluation.id, number, evaluation.plan.scenes[entry.scene].id, entry.run)
 
 
-class Story:
-    """The decisions among a session's events."""
-
-    def __init__(self, records: Sequence[Record]) -> None:
-        self.turns: list[steps.Turn] = []
-        self.critiques: dict[str, list[Flaw]] = {}
-        self.finale: steps.ConversationEnded | None = None
-        self.ended: events.SessionEnded | None = None
-        self.reruns = 0
-        event: Any
-        for version, _, event, _ in records:
-            kind = type(event)
-            if kind is steps.LineSpoken or kind is steps.SpeakerChosen:
-                self.turns.append(event)
-            elif kind is steps.CritiqueAccepted:
-                try:
-                    self.critiques[event.dimension] = parse_flaws(event.dimension, event.flaws)
-                except Unscorable as error:
-                    raise Mismatch(event.TOPIC, str(error), event=version) from error
-            elif kind is steps.ConversationEnded:
-                self.finale = event
-            elif kind is events.SessionEnded:
-                self.ended = event
-            elif kind is events.SessionReopened:
-                self.ended = None
-                self.reruns += 1
-        self.lines = [turn for turn in self.turns if type(turn) is steps.LineSpoken]
-        self.status = self.ended.status if self.ended else "pending"
-        if self.status == "complete" and set(self.critiques) != set(DIMENSIONS):
-            raise Mismatch("session_ended", "it is complete without its four critiques")
-
-
-def session_rows(evaluation: Evaluation, number: int, records: Sequence[Record]) -> Rows:
-    session = pending_row(evaluation, number)
-    if not records:
+def session_rows(evaluation: Evaluation, story: Story) -> Rows:
+    number = story.number
+    key, session = (evaluation.id, number), pending_row(evaluation, number)
+    if not story.version:
         return {tables.SESSIONS: [session]}
-    key, story = (evaluation.id, number), Story(records)
-    calls, usage = call_rows(key, records)
+    if story.status == "complete" and set(story.critiques) != set(DIMENSIONS):
+        raise Mismatch("session_ended", "it is complete without its four critiques")
+    calls, usage = story.ledger.rows()
     lines = _line_rows(key, story.turns)
     rounds = actor_rounds(story.lines)
     rows: Rows = {
@@ -150,8 +118,8 @@ def session_rows(evaluation: Evaluation, number: int, records: Sequence[Record])
             rounds=rounds,
             choices=sum(line.next_reason is not None for line in lines),
             fallbacks=sum(line.next_reason == "fallback" for line in lines),
-            version=records[-1].version,
-            head=records[-1].hash.hex(),
+            version=story.version,
+            head=story.head.hex(),
             **measured,
         )
     ]
@@ -171,19 +139,10 @@ def _line_rows(key: tuple[str, int], turns: Sequence[steps.Turn]) -> list[LineRo
     rows: list[LineRow] = []
     for line, after in zip(turns, [*turns[1:], None], strict=False):
         if type(line) is steps.LineSpoken:
-            said: tuple[Any, ...] = (
-                line.speaker,
-                line.text,
-                line.empty,
-                line.truncated,
-                line.refused,
-            )
+            fields: list[Any] = [line.speaker, line.text, line.empty, line.truncated, line.refused]
             if type(after) is steps.SpeakerChosen:
-                rows.append(
-                    LineRow(*key, len(rows), *said, after.answer, after.speaker, after.reason)
-                )
-            else:
-                rows.append(LineRow(*key, len(rows), *said))
+                fields += [after.answer, after.speaker, after.reason]
+            rows.append(LineRow(*key, len(rows), *fields))
     return rows
 
 

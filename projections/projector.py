@@ -2,7 +2,7 @@
 
 import hashlib
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
 
@@ -10,7 +10,6 @@ import gca.protocol
 from gca.data import FOLDER
 from gca.engine.evaluation import ID, Evaluation
 from gca.engine.store import Store
-from gca.engine.streams import Record
 from gca.projections import derive
 from gca.projections.rows import (
     EVALUATIONS,
@@ -22,11 +21,12 @@ from gca.projections.rows import (
     EvaluationRow,
     Rows,
 )
+from gca.projections.story import Story
 from gca.projections.tables import Tables
 from gca.protocol.errors import Mismatch
 
 _SESSIONS_A_WRITE = 50
-_DERIVING_MODULES = ("rows", "derive", "call_rows", "tables", "projector")
+_DERIVING_MODULES = ("rows", "derive", "story", "ledger", "tables", "projector")
 
 
 @cache
@@ -56,12 +56,6 @@ class Projector:
         with self._tables.transaction(write=True):
             self._tables.recreate(REBUILT_TABLES, code_digest())
             self._catch_up()
-
-    def put_sessions(
-        self, evaluation: Evaluation, sessions: Iterable[tuple[int, Sequence[Record]]]
-    ) -> None:
-        """Project sessions whose events the caller already holds."""
-        self.write([derive.session_rows(evaluation, n, records) for n, records in sessions])
 
     def _sound(self) -> bool:
         state = self._tables.state()
@@ -105,7 +99,8 @@ class Projector:
 
     def _read(self, evaluation: Evaluation, number: int, version: int) -> Rows:
         try:
-            return derive.session_rows(evaluation, number, evaluation.session_records(number))
+            story = Story(evaluation.id, number, evaluation.session_records(number))
+            return derive.session_rows(evaluation, story)
         except Mismatch as damage:
             damage.session = number
             row = derive.pending_row(evaluation, number)

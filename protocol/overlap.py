@@ -4,8 +4,10 @@ import math
 import re
 import sys
 from collections import Counter
+from collections.abc import Iterable
 from decimal import Context, Decimal
 from functools import lru_cache
+from itertools import compress, count
 
 from rapidfuzz.distance import LCSseq
 
@@ -15,14 +17,12 @@ _ORDERS = (1, 2, 3, 4)
 # The C library's log and exp differ between systems in the last bit. These do not.
 _EXACT = Context(prec=34)
 
+# Each pattern with marks of which a text must hold one for it to match.
 _LINE_BREAKS = [
-    re.compile(pattern)
-    for pattern in (
-        r"([。！？?])([^”’])",
-        r"(\.{6})([^”’])",
-        r"(……)([^”’])",
-        r"([。！？?][”’])([^，。！？?])",
-    )
+    (re.compile(r"([。！？?])([^”’])"), "。！？?"),
+    (re.compile(r"(\.{6})([^”’])"), ["......"]),
+    (re.compile(r"(……)([^”’])"), ["……"]),
+    (re.compile(r"([。！？?][”’])([^，。！？?])"), "”’"),
 ]
 
 
@@ -34,12 +34,12 @@ def _exp(x: float) -> float:
     return float(_EXACT.exp(Decimal(x)))
 
 
-def _grams(tokens: list[str], order: int) -> "zip[tuple[str, ...]]":
-    return zip(*(tokens[i:] for i in range(order)), strict=False)
+def _grams(tokens: list[str], order: int) -> Iterable[object]:
+    return tokens if order == 1 else zip(*(tokens[i:] for i in range(order)), strict=False)
 
 
-@lru_cache(maxsize=64)
-def _book_grams(book: str) -> tuple[int, list[Counter[tuple[str, ...]]]]:
+@lru_cache(maxsize=32)
+def _book_grams(book: str) -> tuple[int, list[Counter[object]]]:
     tokens = tokenize(book)
     return len(tokens), [Counter(_grams(tokens, order)) for order in _ORDERS]
 
@@ -48,9 +48,12 @@ def bleu(book: str, transcript: str) -> float:
     """nltk's `sentence_bleu` with its defaults: four orders, equal weights, no smoothing."""
     book_length, book_grams = _book_grams(book)
     tokens = tokenize(transcript)
+    # Few pairs of words are the book's, and a longer match must start with one that is.
+    starts = list(compress(count(), map(book_grams[1].__contains__, _grams(tokens, 2))))
     logs = []
     for order, allowed in zip(_ORDERS, book_grams, strict=True):
-        shared = Counter(filter(allowed.__contains__, _grams(tokens, order)))
+        grams = tokens if order == 1 else [tuple(tokens[i : i + order]) for i in starts]
+        shared = Counter(filter(allowed.__contains__, grams))
         matches = sum(map(min, shared.values(), map(allowed.__getitem__, shared)))
         if not matches and order == 1:
             return 0.0
@@ -61,8 +64,9 @@ def bleu(book: str, transcript: str) -> float:
 
 
 def _rouge_words(text: str) -> list[str]:
-    for pattern in _LINE_BREAKS:
-        text = pattern.sub(lambda found: f"{found[1]}\n{found[2]}", text)
+    for pattern, marks in _LINE_BREAKS:
+        if any(mark in text for mark in marks):
+            text = pattern.sub(lambda found: f"{found[1]}\n{found[2]}", text)
     words = []
     for line in filter(None, text.rstrip().split("\n")):
         words += line.split() or [""]
@@ -75,7 +79,9 @@ def rouge_l(book: str, transcript: str) -> float:
     if not wanted or not given:
         return 0.0
     # RapidFuzz would compare words by hash. Numbers cannot collide.
-    numbers = {word: number for number, word in enumerate({*wanted, *given})}
-    common = LCSseq.similarity([numbers[w] for w in wanted], [numbers[w] for w in given])
+    numbers = dict(zip(wanted, count(1)))
+    common = LCSseq.similarity(
+        [*map(numbers.get, wanted)], [*filter(None, map(numbers.get, given))]
+    )
     precision, recall = common / len(given), common / len(wanted)
     return 2.0 * ((precision * recall) / (precision + recall + 1e-8))

@@ -9,7 +9,7 @@ from gca.protocol.scoring import mean
 
 RESAMPLES = 5000
 _SEED = 11
-_DRAWS_AT_A_TIME = 500_000
+_DRAWS_AT_A_TIME = 50_000
 
 Interval = tuple[float, float]
 

@@ -7,6 +7,7 @@ milliseconds a transcript, so plain words skip it and its answers for the rest a
 import re
 from collections import defaultdict
 from functools import lru_cache
+from itertools import chain
 from typing import Any
 
 from nltk.tokenize.destructive import NLTKWordTokenizer
@@ -53,54 +54,64 @@ class SentenceTokenizer(PunktSentenceTokenizer):  # type: ignore[misc]
 
 
 _DOUBTFUL = english.ABBREV_TYPES | {first for first, _ in english.COLLOCATIONS}
-_plain_ending = re.compile(r"""[("]?([a-z]{2,})[.?!](?:\s+[a-z("]|[)"])""").match
+_plain_ending = re.compile(
+    r"""[^.\s]*?(?<![a-z])([a-z]{2,}|(?<=')[a-z])\.(?:\s+[^.]|[)"'\]])"""
+).match
+_sure_ending = re.compile(r"""[?!](?:\s+\S|[)"'\]?!])""").search
 
 
 class _QuickSentenceTokenizer(SentenceTokenizer):
+    def __init__(self) -> None:
+        super().__init__()
+        self._ask_punkt = lru_cache(1 << 12)(super().text_contains_sentbreak)
+
     def text_contains_sentbreak(self, text: str) -> bool:
-        ending = _plain_ending(text)
-        if ending and ending[1] not in _DOUBTFUL:
+        """`text` is a word, the mark after it, and what comes next."""
+        ending = len(text) < 100 and _plain_ending(text)
+        if ending and (len(ending[1]) == 1 or ending[1] not in _DOUBTFUL):
             return True
-        return bool(super().text_contains_sentbreak(text))
+        return bool(_sure_ending(text) or self._ask_punkt(text))
 
 
 _sentences = _QuickSentenceTokenizer().tokenize
 _words = WordTokenizer().tokenize
 
-# nltk splits these in two, though they are all letters.
-_CONTRACTED = frozenset({"cannot", "gimme", "gonna", "gotta", "lemme", "wanna"})
-_plain_piece = re.compile(r"(\(?)([a-z]+)([,;:!?)]?)").fullmatch
+# A piece is plain if its only marks are ones that always stand alone, a clitic, and one stop.
+_ALONE = r"«“‘„»”’;@#$%&?!*()\[\]{}<>"
+_plain_piece = re.compile(
+    r"""([^"'`.,:]*?)((?<=[a-z])(?:'[sdm]|'ll|'re|'ve|n't))?((?<=\S)[.,:])?([)\]”’]*)"""
+).fullmatch
+_plain_tokens = re.compile(rf"[{_ALONE}]|[^\s{_ALONE}]+").findall
+_splits_inside = re.compile(r"(?i)--|cannot|gimme|gonna|gotta|lemme|wanna").search
 # A sentence's last full stop splits off even when closing marks and spaces follow it.
-_CLOSERS = "])}>\"'»”’"
+_only_closers = re.compile(r"""[\])}>"'»”’\s]*""").fullmatch
 
 
 def tokenize(text: str) -> list[str]:
-    tokens: list[str] = []
+    parts: list[tuple[str, ...]] = []
     for sentence in _sentences(text.lower()):
-        *pieces, last = sentence.split(" ")
-        while pieces and not last.replace(" ", "").strip().strip(_CLOSERS):
-            last = f"{pieces.pop()} {last}"
-        if not pieces:
-            tokens += _piece_tokens(last, True, True)
-            continue
-        tokens += _piece_tokens(pieces[0], True, False)
-        for piece in pieces[1:]:
-            tokens += _inner_tokens(piece)
-        tokens += _piece_tokens(last, False, True)
-    return tokens
+        first, *pieces = sentence.split(" ")
+        last = pieces.pop() if pieces else None
+        while last is not None and _only_closers(last):
+            if pieces:
+                last = f"{pieces.pop()} {last}"
+            else:
+                first, last = f"{first} {last}", None
+        parts.append(_edge_tokens(first, True, last is None))
+        if last is not None:
+            parts += map(_inner_tokens, pieces)
+            parts.append(_edge_tokens(last, False, True))
+    return list(chain.from_iterable(parts))
 
 
-@lru_cache(maxsize=1 << 16)
-def _inner_tokens(piece: str) -> tuple[str, ...]:
-    return _piece_tokens.__wrapped__(piece, False, False)
-
-
-@lru_cache(maxsize=1 << 15)
-def _piece_tokens(piece: str, first: bool, last: bool) -> tuple[str, ...]:
+def _piece_tokens(piece: str, first: bool = False, last: bool = False) -> tuple[str, ...]:
     """The tokens of what lies between two spaces. No rule but the last stop's looks past one."""
-    stop = (".",) if last and piece.endswith(".") else ()
-    plain = _plain_piece(piece[:-1] if stop else piece)
-    if plain and plain[2] not in _CONTRACTED and not (stop and plain[3]):
-        return (*filter(None, plain.groups()), *stop)
+    plain = len(piece) < 100 and not _splits_inside(piece) and _plain_piece(piece)
+    if plain and (last or plain[3] != "."):
+        return (*_plain_tokens(plain[1]), *filter(None, plain.group(2, 3)), *plain[4])
     tokens = _words(f"{'' if first else 'x '}{piece}{'' if last else ' x'}")
     return tuple(tokens[0 if first else 1 : None if last else -1])
+
+
+_inner_tokens = lru_cache(1 << 15)(_piece_tokens)
+_edge_tokens = lru_cache(1 << 14)(_piece_tokens)

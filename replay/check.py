@@ -16,6 +16,7 @@ from gca.engine.seals import check_seals, seals_of
 from gca.engine.streams import Record, evaluation_digest, session_stream
 from gca.projections import derive, rows
 from gca.projections.rows import Rows, Table
+from gca.projections.story import Story
 from gca.projections.workspace import Workspace
 from gca.protocol.errors import BadInput, Mismatch
 from gca.replay.findings import Finding, Replay
@@ -137,7 +138,7 @@ class _Replayer:
             session = follow(evaluation, number, records, self._text)
             if session.ended and not any(seal.version == len(records) for seal in seals):
                 self._require_sealed_since(number, records)
-            derived = derive.session_rows(evaluation, number, records)
+            derived = derive.session_rows(evaluation, Story(evaluation.id, number, records))
             if self._projected:
                 self._check_rows(number, records, stored, derived)
             else:
@@ -163,7 +164,7 @@ class _Replayer:
             raise _cut_short(len(records), seen)
         sealed = max((seal.version for seal in self._seals.get(number, [])), default=0)
         if type(seen) is int and sealed <= seen < len(records):  # It is being played right now.
-            derived = derive.session_rows(evaluation, number, records[:seen])
+            derived = derive.session_rows(evaluation, Story(evaluation.id, number, records[:seen]))
         for table in reversed(rows.SESSION_TABLES):  # The scores before the average of them.
             _compare(table, stored[table], derived.get(table, []))
         position = evaluation.entry(number).scene

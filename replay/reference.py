@@ -19,8 +19,8 @@ from gca.engine.responses import read_response
 from gca.engine.sources.pins import OFFICIAL_PROMPTS, PINS
 from gca.engine.streams import Record
 from gca.projections import rows
-from gca.projections.derive import Story
 from gca.projections.rows import Rows
+from gca.projections.story import Story
 from gca.protocol.constants import DIMENSIONS
 from gca.protocol.errors import BadInput, Mismatch
 from gca.protocol.steps import CritiqueAccepted, JudgingFailed
@@ -114,7 +114,7 @@ class Referee:
             self._unchecked["imported sessions, which have no recorded requests"] += 1
         if design.kind == "import" or not records:
             return
-        story, lanes = Story(records), _takes(design, records)
+        story, lanes = Story(evaluation.id, number, records), _takes(design, records)
         if design.kind != "run" and not story.finale:
             return
         position = evaluation.entry(number).scene

@@ -74,7 +74,7 @@ def _vocabulary(prompt: str) -> list[str]:
 
 
 @lru_cache(maxsize=1024)
-def _cast(prompt: str) -> list[str]:
+def cast_in(prompt: str) -> list[str]:
     lists = [found for found in _NAME_LIST.findall(prompt) if "'Environment'" in found]
     return list(ast.literal_eval(lists[0])) if lists else ["random"]
 
@@ -99,7 +99,7 @@ def _next_speaker(luck: Random, who: Identity, texts: list[str]) -> str:
     if roll < 0.008 * who.call:  # Now and then too early, which the protocol must ignore.
         return END_CHAT
     last = texts[-1].rpartition("\n\n")[2]
-    others = [name for name in _cast(texts[0]) if not last.startswith(f"{name}:")]
+    others = [name for name in cast_in(texts[0]) if not last.startswith(f"{name}:")]
     return "random" if roll > 0.95 or not others else luck.choice(others)
 
 

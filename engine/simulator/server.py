@@ -11,6 +11,7 @@ import orjson
 from aiohttp import web
 
 from gca.engine.identity import HEADER, Identity
+from gca.engine.loops import new_loop
 from gca.engine.plan import Simulation
 from gca.engine.providers import SIMULATED
 from gca.engine.simulator.errors import ERRORS, Handler
@@ -60,7 +61,7 @@ def simulated_model(simulation: Simulation) -> Handler:
 def serve(handler: Handler, port: int = 0) -> Iterator[str]:
     """Answer on loopback, from a thread, for the length of the block. Yields the base URL."""
     listener = socket.create_server(("127.0.0.1", port), backlog=4096)
-    loop = asyncio.new_event_loop()
+    loop = new_loop()
     finished = asyncio.Event()
 
     async def run() -> None:
