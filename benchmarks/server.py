@@ -1,0 +1,78 @@
+"""The loopback server that both tools call, run as a process of its own.
+
+Replies are random walks over the word pairs in the scenes' dialogue. So they are as varied as real
+prose, and no two are alike: nothing is gained by remembering one.
+"""
+
+import asyncio
+import json
+import sys
+from collections import defaultdict
+from itertools import pairwise
+from pathlib import Path
+from random import Random
+
+import orjson
+from aiohttp import web
+
+from benchmarks.workload import ROUNDS
+from gca.engine.identity import HEADER, Identity
+from gca.engine.simulator.replies import Said, cast_in
+from gca.engine.simulator.server import completion, serve
+
+WORDS_A_LINE = 60
+FLAWS, WORDS_A_FLAW = 4, 35
+
+
+class Prose:
+    def __init__(self, scenes: Path) -> None:
+        lines = [
+            d["message"] for s in json.loads(scenes.read_text("utf-8")) for d in s["dialogues"]
+        ]
+        words = " ".join(lines).split()
+        following = defaultdict(list)
+        for word, after in pairwise([*words, words[0]]):
+            following[word].append(after)
+        # One long walk, made once, keeps the server from being what the benchmark measures.
+        luck, self._walk = Random(0), [words[0]]
+        for _ in range(2_000_000):
+            self._walk.append(luck.choice(following[self._walk[-1]]))
+
+    def say(self, luck: Random, words: int) -> str:
+        starts = [luck.randrange(len(self._walk) - words) for _ in range(5)]
+        return " ".join(word for at in starts for word in self._walk[at : at + words // 5])
+
+
+def main(scenes: Path, latency: float) -> None:
+    prose = Prose(scenes)
+
+    async def respond(request: web.BaseRequest) -> web.StreamResponse:
+        raw = await request.content.read()
+        who, asked = Identity.parse(request.headers[HEADER]), orjson.loads(raw)
+        luck = Random(hash(who[:4]))
+        if who.role == "judge":
+            flaws = [
+                {
+                    "instance": prose.say(luck, WORDS_A_FLAW),
+                    "type": "Tone",
+                    "severity": luck.randint(1, 5),
+                }
+                for _ in range(FLAWS)
+            ]
+            text = json.dumps({who.about: {"flaws": flaws}}, indent=2)
+        elif who.role == "nsp":
+            cast, played = cast_in(asked["messages"][0]["content"]), who.call // 2 + 1
+            text = "<END CHAT>" if played >= ROUNDS else cast[played % len(cast)]
+        else:
+            text = f"{who.about}: {prose.say(luck, WORDS_A_LINE)}"
+        if latency:
+            await asyncio.sleep(latency)
+        return completion(Said(text), asked["model"], len(raw))
+
+    with serve(respond) as url:
+        print(url, flush=True)
+        sys.stdin.read()  # Until the benchmark closes it.
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]), float(sys.argv[2]))
