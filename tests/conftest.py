@@ -1,0 +1,73 @@
+import os
+import socket
+from contextlib import ExitStack
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from gca import api
+from gca.engine.providers import PROVIDERS
+from gca.engine.simulator.server import serve
+from tests.support import ROOT, Provider
+
+settings.register_profile(
+    "gca", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("gca")
+
+
+@pytest.fixture(scope="session")
+def dead_url():
+    """A loopback port of our own on which nothing listens."""
+    with socket.socket() as held:
+        held.bind(("127.0.0.1", 0))
+        yield f"http://127.0.0.1:{held.getsockname()[1]}"
+
+
+@pytest.fixture(autouse=True)
+def sealed_off(tmp_path, monkeypatch, dead_url):
+    """No test sees the user's keys, store or cache, or can start a real download."""
+    for name in [
+        "GCA_DB",
+        "OPENAI_BASE_URL",
+        *(p.key_env for p in PROVIDERS.values() if p.key_env),
+    ]:
+        monkeypatch.delenv(name, raising=False)
+    monkeypatch.setenv("GCA_CACHE_DIR", str(tmp_path / "cache"))
+    monkeypatch.setenv("GCA_COSER_URL", dead_url)
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture(scope="session")
+def shared():
+    folder = ROOT.parent / "shared"
+    if not (folder / "vectors").is_dir():
+        pytest.skip("needs the conformance vectors and CoSER's data in ../shared")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def checkout():
+    if not os.environ.get("COSER_CHECKOUT"):
+        pytest.skip("needs a clone of CoSER in COSER_CHECKOUT")
+    return Path(ROOT, os.environ["COSER_CHECKOUT"])
+
+
+@pytest.fixture
+def official(checkout):
+    api.fetch(checkout)
+    return checkout
+
+
+@pytest.fixture
+def provider():
+    """Starts a loopback provider that a test scripts."""
+    with ExitStack() as stack:
+
+        def start(script=None):
+            started = Provider(script)
+            started.url = stack.enter_context(serve(started.respond))
+            return started
+
+        yield start

@@ -1,0 +1,122 @@
+import json
+import re
+from pathlib import Path
+
+import pytest
+import zstandard
+
+from gca import api
+from tests.support import error, gca, outcomes, refused, simulate, sql
+
+BUNDLE = Path("audit.gca")
+
+
+@pytest.fixture
+def run():
+    results = simulate(simulate={"faults": 0.2}, db="source.db")
+    assert gca("export", "--format", "bundle", "-o", BUNDLE, "--db", "source.db").exit_code == 0
+    return results
+
+
+def repack(change):
+    plain = zstandard.ZstdDecompressor().decompressobj().decompress(BUNDLE.read_bytes())
+    changed = change(plain)
+    assert changed != plain
+    BUNDLE.write_bytes(zstandard.ZstdCompressor(write_checksum=True).compress(changed))
+
+
+def rejected(cause):
+    for command in ("replay", "import"):
+        result = gca(command, BUNDLE)
+        assert result.exit_code == 1
+        assert re.search(cause, result.output), result.output
+    return not Path("gca.db").exists()
+
+
+def test_a_bundle_replays_with_nothing_else(run):
+    result = gca("replay", BUNDLE, "--expect", run.digest)
+    assert (result.exit_code, "SIMULATED" in result.stdout) == (0, True)
+    assert api.replay(BUNDLE).compared == api.replay(db="source.db").compared
+    assert gca("replay", BUNDLE, "--expect", run.digest[:-1]).exit_code == 1
+    assert not Path("gca.db").exists()
+
+
+def test_an_imported_bundle_is_the_same_evaluation(run):
+    simulate(name="already here", limit=1, db="busy.db")
+    for db in ("gca.db", "busy.db"):
+        assert api.import_results(BUNDLE, db=db).results == run
+        assert api.replay(expect=run.digest, db=db).matches
+    assert outcomes() == outcomes("source.db")
+    assert refused(gca("import", BUNDLE), "already holds")
+
+
+@pytest.mark.parametrize("keep", [10, 0.5, -9, -1])
+def test_a_cut_off_bundle_is_rejected(run, keep):
+    data = BUNDLE.read_bytes()
+    BUNDLE.write_bytes(data[: int(len(data) * keep) if keep == 0.5 else keep])
+    assert rejected("cut off")
+
+
+def test_a_flipped_bit_is_rejected(run):
+    data = bytearray(BUNDLE.read_bytes())
+    data[-300] ^= 4
+    BUNDLE.write_bytes(data)
+    assert rejected("changed or is damaged")
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "cause"),
+    [
+        (
+            rb'severity\\": [23]',
+            rb'severity\\": 1',
+            r"session 1, event \d+, hash: .*breaks its seal",
+        ),
+        (rb"We are staging", rb"We are staking", "stored text: .* is missing"),
+        (rb'"Average":\d', rb'"Average":9', r"results\.scores: the bundle's claim"),
+        (rb'"simulated":true', rb'"simulated":false', r"results\.simulated"),
+        (rb'"digest":".', rb'"digest":"x', r"manifest\.digest"),
+        (rb'/2","session_started"', rb'/x","session_started"', "out of place"),
+    ],
+)
+def test_a_changed_and_repacked_bundle_is_rejected(run, old, new, cause):
+    repack(lambda plain: re.sub(old, new, plain, count=1))
+    assert rejected(cause)
+
+
+def test_a_newer_bundle_or_another_file_is_bad_input(run):
+    repack(lambda plain: plain.replace(b'"version":1', b'"version":2', 1))
+    assert refused(gca("replay", BUNDLE), "format 2")
+    BUNDLE.write_text("Hello")
+    assert refused(gca("replay", BUNDLE), "not a gca bundle")
+    assert refused(gca("replay", "missing.gca", "--db", "source.db"), "Cannot read missing.gca")
+
+
+@pytest.mark.parametrize("size", [2**20, 2**26])
+def test_a_bundle_that_unpacks_without_end_is_refused(run, size):
+    entry = json.dumps(["text", "", size]).encode() + b"\n" + bytes(size) + b"\n"
+    repack(lambda plain: plain.partition(b"\n")[0] + b"\n" + entry * (2**27 // size))
+    assert refused(gca("replay", BUNDLE), "past the limit")
+
+
+def test_a_bundle_cannot_make_gca_call_an_endpoint(provider):
+    stranger = provider(lambda call: error(402) if call.who.run == 2 else None)
+    stranger.run(runs=2, concurrency=1, db="source.db")
+    api.export(output=BUNDLE, db="source.db")
+    stranger.calls.clear()
+    assert api.import_results(BUNDLE).results.partial
+    api.rebuild()
+    assert refused(gca("resume"), "came from a bundle")
+    assert refused(gca("rejudge"), "has no endpoint")
+    assert api.rejudge(base_url=provider().url).partial
+    assert stranger.calls == []
+
+
+def test_no_output_replaces_a_store(run):
+    for output in ("source.db", "source.db-wal"):
+        assert refused(
+            gca("export", "--format", "csv", "-o", output, "--db", "source.db"), "is a database"
+        )
+    simulate(limit=1)
+    assert refused(gca("report", "-o", "source.db"), "is a database")
+    assert sql("SELECT count(*) FROM sessions", db="source.db") == [(2,)]

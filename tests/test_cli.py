@@ -1,0 +1,144 @@
+import asyncio
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from gca import api, cli
+from tests.support import (
+    OPEN_FLAGS,
+    gca,
+    gca_json,
+    json_lines,
+    open_scenes,
+    refused,
+    simulate,
+    spawn,
+)
+
+
+def test_the_installed_command_runs_the_demo_and_ends_with_a_matching_replay():
+    command = Path(sys.executable).with_name("gca")
+    done = subprocess.run(
+        [command, "demo"],
+        capture_output=True,
+        encoding="utf-8",
+        env=os.environ | {"PYTHONUTF8": "1"},
+    )
+    assert (done.returncode, done.stderr) == (0, "")
+    assert done.stdout.endswith("Replay matches.\n")
+    assert "simulated-veteran scores higher than simulated-novice" in done.stdout
+    assert "simulated-novice" in Path("gca-demo.html").read_text("utf-8")
+
+
+def test_help_imports_nothing_heavy():
+    code = "import sys, gca.cli; print({'pydantic', 'rich', 'numpy', 'gca.api'} & set(sys.modules))"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
+
+
+@pytest.mark.parametrize("name", cli.gca.commands)
+def test_each_help_has_an_example(name):
+    assert re.search(rf"Example:\n\s+gca {name}\b", gca(name, "--help").stdout)
+
+
+def test_results_as_json_have_the_promised_keys():
+    results = gca_json("run", "--simulate", *OPEN_FLAGS, "--limit", 2)
+    assert results == gca_json("results") == api.results().model_dump(mode="json")
+    assert {"name", "protocol", "digest", "bleu", "rouge_l", "cost"} <= set(results)
+    assert list(results["scores"]) == list(results["upperClipped"]) == list(results["ci95"])
+    assert {"complete": 2, "failed": 0, "pending": 0}.items() <= results["sessions"].items()
+    assert list(results["gca"]["lines"]) == ["total", "empty", "truncated", "refused"]
+    assert {"runs", "splits"} <= set(results["gca"])
+    assert (results["ranking"]["eligible"], results["ranking"]["anchorPending"]) == (False, True)
+    assert results["protocol"] == "coser-gca-1.1+unofficial"
+
+
+def test_simulated_results_are_labelled_even_when_reached_by_url():
+    with spawn("simulate") as server:
+        url = server.stdout.readline().strip()
+        ran = gca("run", "--actor", "gpt-4o", "--base-url", url, *OPEN_FLAGS, "--limit", 1)
+        server.terminate()
+    assert "SIMULATED" in ran.stdout
+    commands = [
+        ["results"],
+        ["list"],
+        ["show", 1],
+        ["replay"],
+        ["diagnose"],
+        ["rebuild", "--scoring", "noFloor"],
+    ]
+    for command in [*commands, ["export", "--format", "jsonl", "-o", "rows"]]:
+        assert "simulated" in gca(*command).stdout.lower(), command
+    assert json_lines(Path("rows"))[0]["simulated"] is True
+
+
+def test_model_text_prints_as_text(provider):
+    line = "[bold red]I think[/] [/oops] :smile: \x1b[2J\x07\r\u202e\x9b done"
+    provider(lambda call: line if call.at(0, 0) else None).run(actor="gpt-[red]\x1b]0;x\x07")
+    assert (
+        r"[bold red]I think[/] [/oops] :smile: \x1b[2J\x07\r\u202e\x9b done"
+        in gca("show", 1).stdout
+    )
+    assert "gpt-[red]" in gca("list").stdout
+    views = [["results"], ["list"], ["replay"], ["diagnose"], ["show", 1, "--json"]]
+    for command in views + [
+        ["show", 1, f"--{view}"] for view in ("events", "calls", "judge-input")
+    ]:
+        assert not re.search("[\x1b\x07\r\u202e\x9b]", gca(*command).stdout), command
+
+
+def test_evaluations_and_sessions_are_found_by_name_prefix_and_scene(monkeypatch):
+    monkeypatch.setenv("GCA_DB", "elsewhere.db")
+    first, second = simulate(runs=2), simulate()
+    assert [e.name for e in api.evaluations(db="elsewhere.db")] == ["simulated", "simulated-2"]
+    assert [api.results(key).id for key in (None, "simulated", first.id[:8])] == [
+        second.id,
+        first.id,
+        first.id,
+    ]
+    book = open_scenes()[1]["book"]
+    assert gca_json("show", "simulated", f"{book}#2")["session"] == 4
+    assert refused(gca("show", "simulated", book), "fits 2 sessions")
+    assert refused(gca("show", 9), "from 1 to 2")
+    assert refused(gca("show", 1, "--request", 1), "not a request")
+    assert refused(gca("results", "nope"), "gca list")
+    assert refused(gca("replay", "nope"), "gca list")
+    assert refused(gca("run", "--simulate", *OPEN_FLAGS, "--name", "simulated"), "already called")
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs a pseudo-terminal")
+def test_a_terminal_gets_a_progress_bar_and_stdout_stays_clean():
+    import pty
+
+    ours, theirs = pty.openpty()
+    flags = ("run", "--simulate", *OPEN_FLAGS, "--limit", 1, "--sim-latency", 0.03, "--json")
+    with spawn(
+        *flags, stderr=theirs, env=os.environ | {"TERM": "xterm", "COLUMNS": "100"}
+    ) as process:
+        shown = b""
+        while b"1/1" not in shown:
+            shown += os.read(ours, 4096)
+        assert process.communicate()[0].startswith("{")
+    os.close(ours)
+    os.close(theirs)
+    assert re.search(rb"0/1.*sessions, [\d.]+ calls/s, 0 retries.*left", shown)
+
+
+def test_the_api_works_inside_a_running_event_loop():
+    seen = []
+
+    async def notebook_cell():
+        return simulate(on_progress=seen.append), api.replay()
+
+    results, proof = asyncio.run(notebook_cell())
+    assert (results.sessions.complete, proof.matches) == (2, True)
+    assert (seen[-1].ended, seen[-1].calls) == (2, results.cost.calls)
+
+
+def test_every_public_function_is_documented():
+    functions = [getattr(api, name) for name in api.__all__ if name.islower()]
+    assert len(functions) > 15
+    assert [function.__name__ for function in functions if not function.__doc__] == []

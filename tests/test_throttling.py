@@ -1,0 +1,66 @@
+import asyncio
+import time
+
+from tests.support import error
+
+
+class Crowd:
+    """Counts the calls in flight, and throttles those past `room`."""
+
+    def __init__(self, room=1000):
+        self.room = room
+        self.now = self.most = self.refused = 0
+
+    async def __call__(self, call):
+        if self.now >= self.room:
+            self.refused += 1
+            return error(429)
+        self.now += 1
+        self.most = max(self.most, self.now)
+        await asyncio.sleep(0.01)
+        self.now -= 1
+        return None
+
+
+def test_calls_in_flight_reach_the_concurrency_and_never_pass_it(provider):
+    crowd = Crowd()
+    provider(crowd).run(limit=12, concurrency=8)
+    assert crowd.most == 8
+
+
+def test_one_endpoint_can_have_a_lower_cap(provider):
+    local, hosted = Crowd(), Crowd()
+    provider(hosted).run(
+        limit=6, actor={"model": "m", "base_url": provider(local).url, "concurrency": 2}
+    )
+    assert (local.most, hosted.most > 2) == (2, True)
+
+
+def test_concurrency_adapts_to_an_endpoint_that_takes_few(provider):
+    crowd = Crowd(room=4)
+    server = provider(crowd)
+    assert server.run(limit=12, runs=2, concurrency=64, backoff=0.02).sessions.complete == 24
+    assert crowd.refused < 0.35 * len(server.calls)
+
+
+def test_a_fixed_rate_limit_fails_no_session(provider):
+    bucket = {"tokens": 10.0, "at": time.monotonic(), "refused": 0}
+
+    def script(call):
+        now = time.monotonic()
+        bucket.update(tokens=min(10, bucket["tokens"] + (now - bucket["at"]) * 200), at=now)
+        if bucket["tokens"] < 1:
+            bucket["refused"] += 1
+            return error(429)
+        bucket["tokens"] -= 1
+        return None
+
+    server = provider(script)
+    assert server.run(limit=12, runs=2, concurrency=64, backoff=0.02).sessions.complete == 24
+    assert bucket["refused"] < 0.35 * len(server.calls)
+
+
+def test_requests_a_minute_can_be_capped(provider):
+    times = []
+    provider(lambda call: times.append(time.monotonic())).run(limit=3, rpm=6000)
+    assert times[-1] - times[0] >= (len(times) - 1) / 100 * 0.9
