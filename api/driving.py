@@ -7,12 +7,12 @@ the way. The calling thread projects sessions as they end, reports progress and 
 import asyncio
 import signal
 import threading
+import time
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 from functools import partial
-from queue import SimpleQueue
 from typing import TYPE_CHECKING
 
 from gca.engine.endpoints import Endpoint
@@ -20,7 +20,7 @@ from gca.engine.evaluation import Evaluation
 from gca.engine.live import Progress, Work
 from gca.engine.loops import new_loop
 from gca.engine.plan import Limits
-from gca.projections import derive
+from gca.projections.backlog import Backlog
 from gca.projections.results import Results, results
 from gca.projections.story import Story
 from gca.projections.workspace import Workspace
@@ -30,9 +30,8 @@ if TYPE_CHECKING:
     from gca.engine.runner import Runner
 
 OnProgress = Callable[[Progress], None]
-_TICK_SECONDS = 0.25
-_SESSIONS_A_WRITE = 16
-_BACKLOG = 300
+_TICK_SECONDS = 0.02
+_SECONDS_BETWEEN_REPORTS = 0.25
 
 
 class Interrupted(KeyboardInterrupt):
@@ -54,18 +53,19 @@ def drive(
     from gca.engine.runner import Runner  # The HTTP stack is slow to import.
 
     space.projector.put_evaluation(evaluation)
-    ended: SimpleQueue[Story] = SimpleQueue()
+    backlog = Backlog(space.projector, evaluation)
+    reported = time.monotonic()
 
-    def project_some() -> None:
-        stories = [ended.get() for _ in range(min(ended.qsize(), _SESSIONS_A_WRITE))]
-        space.projector.write([derive.session_rows(evaluation, story) for story in stories])
-
-    def tick() -> None:
-        # Sessions end in waves. Deriving a whole wave at once would starve the runner of the GIL.
-        for _ in range(1 + ended.qsize() // _BACKLOG):
-            project_some()
+    def report() -> None:
+        nonlocal reported
+        reported = time.monotonic()
         if on_progress:
             on_progress(replace(runner.progress, stopping=runner.halt.reason))
+
+    def tick() -> None:
+        backlog.work_a_little()
+        if time.monotonic() - reported > _SECONDS_BETWEEN_REPORTS:
+            report()
 
     with ExitStack() as stack:
         if endpoints and (simulation := evaluation.design.simulation):
@@ -74,11 +74,11 @@ def drive(
             url = stack.enter_context(serve(simulated_model(simulation)))
             endpoints = {role: replace(endpoint, base=url) for role, endpoint in endpoints.items()}
         runner = Runner(
-            evaluation, endpoints, limits, work, partial(Story, evaluation.id), ended.put
+            evaluation, endpoints, limits, work, partial(Story, evaluation.id), backlog.put
         )
         signals = _run(runner, tick)
-    while not ended.empty():
-        project_some()
+    report()
+    backlog.finish()
     with space.reading():
         found = results(space.view_of(evaluation.id))
     if signals:
@@ -119,7 +119,6 @@ def _run(runner: "Runner[Story]", tick: Callable[[], None]) -> int:
             wait([running])
             runner.finish()
         running.result()
-        tick()
     return signals
 
 

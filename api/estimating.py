@@ -19,9 +19,9 @@ from gca.protocol.transcripts import judge_input
 
 # docs/costs.md says where these come from.
 LINES = 15
-LINE_BYTES = 380
-CRITIQUE_TOKENS = 330
-BYTES_PER_TOKEN = 4.6
+LINE_BYTES = 316
+CRITIQUE_TOKENS = 264
+BYTES_PER_TOKEN = 4.9
 _ENVIRONMENT_EVERY = 5
 
 

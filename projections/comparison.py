@@ -150,7 +150,7 @@ def _pair(a: _Side, b: _Side) -> Pair:
 
 def _verdict(a: str, b: str, scenes: int, differences: dict[str, Difference]) -> str:
     if scenes < FEWEST_SCENES:
-        return f"No verdict: it takes {FEWEST_SCENES} shared scenes, and there are {scenes}."
+        return f"No verdict: it takes {FEWEST_SCENES} shared scenes, not {scenes}."
     overall = differences[AVERAGE]
     if overall.distinct:
         higher, lower = (a, b) if overall.mean > 0 else (b, a)

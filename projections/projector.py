@@ -25,7 +25,7 @@ from gca.projections.story import Story
 from gca.projections.tables import Tables
 from gca.protocol.errors import Mismatch
 
-_SESSIONS_A_WRITE = 50
+SESSIONS_A_WRITE = 25
 _DERIVING_MODULES = ("rows", "derive", "story", "ledger", "tables", "projector")
 
 
@@ -93,8 +93,8 @@ class Projector:
         sql = "SELECT session, version FROM sessions WHERE evaluation = ?"
         projected = dict(self._tables.query(sql, evaluation_id))
         behind = [n for n in evaluation.numbers if versions.get(str(n), 0) > projected.get(n, 0)]
-        for start in range(0, len(behind), _SESSIONS_A_WRITE):
-            batch = behind[start : start + _SESSIONS_A_WRITE]
+        for start in range(0, len(behind), SESSIONS_A_WRITE):
+            batch = behind[start : start + SESSIONS_A_WRITE]
             self.write([self._read(evaluation, n, versions[str(n)]) for n in batch])
 
     def _read(self, evaluation: Evaluation, number: int, version: int) -> Rows:

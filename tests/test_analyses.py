@@ -96,7 +96,8 @@ def test_a_built_in_rule_is_added_beside_the_protocols(known, rule, average, mov
 
 def test_a_developers_rule_is_one_function(known):
     Path("my_rules.py").write_text(
-        "def worst(j):\n    return 100 - 10 * max((f.severity for f in j.flaws), default=0)\n"
+        "def worst(j):\n"
+        "    return 100 - 10 * max((f.severity for f in j.flaws), default=0)\n"
         "def broken(j):\n    return 1 / j.severity\n"
         "def wordy(j):\n    return float('nan')\n"
     )
@@ -120,8 +121,8 @@ def test_the_real_runs_rescore_and_compare_as_the_audit_found(shared):
 
     gap = api.compare(*models).pairs[0].differences["Average"]
     assert (round(gap.mean, 2), gap.distinct) == (7.07, True)
-    averages = "SELECT average FROM sessions JOIN evaluations USING (evaluation) WHERE name = ? ORDER BY scene"
-    first, second = (np.array(sql(averages, model)).ravel() for model in models)
+    averages = "SELECT average FROM sessions WHERE evaluation = ? ORDER BY scene"
+    first, second = (np.array(sql(averages, api.results(model).id)).ravel() for model in models)
     scipys = stats.bootstrap(
         [first - second], np.mean, method="percentile", n_resamples=50_000, rng=0
     )

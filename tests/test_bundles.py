@@ -68,8 +68,8 @@ def test_a_flipped_bit_is_rejected(run):
     ("old", "new", "cause"),
     [
         (
-            rb'severity\\": [23]',
-            rb'severity\\": 1',
+            rb'"status":200',
+            rb'"status":201',
             r"session 1, event \d+, hash: .*breaks its seal",
         ),
         (rb"We are staging", rb"We are staking", "stored text: .* is missing"),

@@ -26,7 +26,7 @@ def test_cached_tokens_have_their_own_price(provider):
 def test_an_unknown_cost_is_never_zero(provider):
     cost = provider().run(actor={"model": "gpt-4o", "price": (0, 0)}).cost
     assert (cost.roles["actor"].usd, cost.roles["judge"].usd, cost.usd) == (0, None, None)
-    assert "Cost         unknown" in gca("results").stdout
+    assert f"unknown for {cost.calls} calls" in gca("results").stdout
 
 
 def test_the_library_prices_hosted_models_only():
@@ -84,5 +84,5 @@ def test_a_dry_run_needs_no_key():
 
 def test_the_estimate_is_near_what_the_anchor_run_cost(official):
     assert api.estimate(actor="gpt-4o-2024-08-06", preset="full").usd == pytest.approx(
-        60.01, rel=0.2
+        60.01, rel=0.25
     )

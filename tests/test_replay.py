@@ -9,6 +9,7 @@ from gca.engine.store import Store
 from gca.engine.streams import StreamWriter
 from gca.protocol import constants, conversation
 from gca.protocol.steps import LineSpoken
+from gca.replay import check
 from tests.support import gca, gca_json, simulate, sql, tamper
 
 EVENT = "WHERE originator_id = ? AND originator_version = ?"
@@ -169,3 +170,17 @@ def test_only_the_published_digest_catches_a_consistent_forgery(run):
     forge(run, lambda event: event)
     assert api.replay().matches
     assert first_mismatch("--expect", run.digest) == (None, None, "digest")
+
+
+def test_a_replay_shared_among_processes_finds_the_same(run, monkeypatch):
+    sql("UPDATE scores SET score = 1 WHERE session != 2")
+    alone = api.replay()
+    monkeypatch.setattr(check, "SESSIONS_A_PROCESS", 1)
+    monkeypatch.setattr(check.os, "cpu_count", lambda: 2)
+    assert api.replay() == alone
+    assert [found.session for found in alone.mismatches] == [1, 3]
+
+
+def test_rows_for_a_session_that_does_not_exist(run):
+    sql("INSERT INTO gca_lines VALUES (?, 4, 9, 9, 9, 9)", run.id)
+    assert first_mismatch() == (None, None, "gca_lines.rows")

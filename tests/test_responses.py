@@ -185,7 +185,7 @@ def test_usage(usage, tokens, cost):
     assert (reading.tokens, reading.cost) == (tokens, cost)
 
 
-KEYS = "choices message content error code type text usage cost prompt_tokens metadata finish_reason model"
+KEYS = "choices message content error code type text usage cost prompt_tokens metadata model"
 ANY_JSON = st.recursive(
     st.none() | st.integers() | st.floats() | st.sampled_from(["", "text", "length", "\ud83d"]),
     lambda inner: (

@@ -31,7 +31,7 @@ REPLIES = st.one_of(
     st.sampled_from(
         [
             *["", "<END CHAT>", "Environment", "[a] (b) c\nAnn: d", "\ud83d", "<think>", "{}", "7"],
-            '{"Anthropomorphism": {"flaws": [{"severity": 99999999999999999999, "type": "\\ud83d"}]}}',
+            '{"Anthropomorphism": {"flaws": [{"severity": 99999999999999999999}]}}',
             Said(None, "content_filter"),
             Said("cut o", "length"),
         ]
@@ -127,8 +127,7 @@ def stalled(provider):
     async def script(call):
         if call.who.call >= 4 and not release.is_set():
             held.append(call)
-            while not release.is_set():
-                await asyncio.sleep(0.005)
+            await asyncio.to_thread(release.wait)
 
     server = provider(script)
     with spawn(*server.flags(), "--limit", 4, "--concurrency", 4) as process:

@@ -1,0 +1,132 @@
+"""Replaying sessions under gca's own rules: chain, seals, every event and every projected row."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+from functools import lru_cache
+
+from gca.engine.evaluation import Evaluation, in_session
+from gca.engine.follow import follow
+from gca.engine.providers import SIMULATED
+from gca.engine.seals import check_seals, seals_of
+from gca.engine.streams import GENESIS, Record
+from gca.projections import derive, rows
+from gca.projections.rows import Rows
+from gca.projections.story import Story
+from gca.projections.workspace import Workspace
+from gca.protocol.errors import Mismatch
+from gca.replay.findings import Finding
+from gca.replay.row_checks import cut_short, require_rows
+
+SessionCheck = Callable[[Evaluation, int, list[Record], Rows], None]
+
+COMPARED = ("sessions", "events", "requests", "responses", "lines", "judge_inputs", "scores")
+
+
+@dataclass
+class Tally:
+    counts: Counter[str] = field(default_factory=Counter)
+    """Those in `COMPARED`, and the `unfinished`, `discarded` and `simulated`."""
+    heads: list[bytes] = field(default_factory=list)
+    """Of the sessions whose chain and seals hold."""
+    findings: list[Finding] = field(default_factory=list)
+
+    def extend(self, later: "Tally") -> None:
+        self.counts.update(later.counts)
+        self.heads += later.heads
+        self.findings += later.findings
+
+
+class SessionReplayer:
+    def __init__(
+        self,
+        space: Workspace,
+        evaluation: Evaluation,
+        also: SessionCheck | None = None,
+        *,
+        projected: bool = True,
+    ) -> None:
+        self._space = space
+        self._evaluation = evaluation
+        self._also = also
+        self._projected = projected
+        self._seals = seals_of(evaluation)
+        self._text = lru_cache(256)(space.store.text)
+        self._scenes_checked: set[int] = set()
+        self._tally = Tally()
+
+    def run(self, numbers: Iterable[int]) -> Tally:
+        if self._projected:
+            self._space.projector.refresh()  # Now the tables have seen all that the seals promise.
+        for number in numbers:
+            try:
+                with in_session(number):
+                    self._check(number)
+            except Mismatch as mismatch:
+                self._tally.findings.append(Finding.of(mismatch))
+        return self._tally
+
+    def _check(self, number: int) -> None:
+        evaluation, tables = self._evaluation, self._space.tables
+        # The tables first: during a live run they can then only be behind the log, never ahead.
+        with tables.transaction(write=False):
+            stored = {
+                table: tables.select(table, evaluation=evaluation.id, session=number)
+                for table in rows.SESSION_TABLES
+            }
+        records = evaluation.session_records(number)
+        check_seals(self._seals.get(number, []), records)
+        self._tally.heads.append(records[-1].hash if records else GENESIS)
+        if follow(evaluation, number, records, self._text).ended:
+            self._require_seal(number, len(records))
+        derived = derive.session_rows(evaluation, Story(evaluation.id, number, records))
+        if self._projected:
+            self._check_rows(number, records, stored, derived)
+        else:
+            self._space.projector.write([derived])
+        self._count(records, derived)
+        if self._also:
+            self._also(evaluation, number, records, derived)
+
+    def _require_seal(self, number: int, version: int) -> None:
+        """A session's end and its seal are committed together, perhaps since this replay began."""
+        if version in [seal.version for seal in self._seals.get(number, [])]:
+            return
+        now = seals_of(Evaluation(self._space.store, self._evaluation.id))
+        if version not in [seal.version for seal in now.get(number, [])]:
+            detail = "it ended, but the evaluation's stream has lost its seal"
+            raise Mismatch("seal", detail, event=version)
+
+    def _check_rows(self, number: int, records: list[Record], stored: Rows, derived: Rows) -> None:
+        evaluation = self._evaluation
+        seen = stored[rows.SESSIONS][0].version if stored[rows.SESSIONS] else 0
+        if type(seen) is int and seen > len(records):
+            raise cut_short(len(records), seen)
+        sealed = max((seal.version for seal in self._seals.get(number, [])), default=0)
+        if type(seen) is int and sealed <= seen < len(records):  # It is being played right now.
+            derived = derive.session_rows(evaluation, Story(evaluation.id, number, records[:seen]))
+        for table in reversed(rows.SESSION_TABLES):  # The scores before the average of them.
+            require_rows(table, stored[table], derived.get(table, []))
+        position = evaluation.entry(number).scene
+        if position not in self._scenes_checked:
+            self._scenes_checked.add(position)
+            row = derive.scene_row(evaluation, position)
+            found = self._space.tables.select(
+                rows.SCENES, evaluation=evaluation.id, scene=row.scene
+            )
+            require_rows(rows.SCENES, found, [row])
+
+    def _count(self, records: Sequence[Record], derived: Rows) -> None:
+        calls = derived.get(rows.CALLS, [])
+        self._tally.counts.update(
+            sessions=1,
+            events=len(records),
+            requests=len(calls),
+            responses=sum(call.status is not None for call in calls),
+            lines=len(derived.get(rows.LINES, ())),
+            judge_inputs=len(derived.get(rows.JUDGE_INPUTS, ())),
+            scores=len(derived.get(rows.SCORES, ())),
+            unfinished=derived[rows.SESSIONS][0].status in ("pending", "failed"),
+            discarded=sum(call.outcome == "prompt cut" for call in calls),
+            simulated=any(row.fingerprint == SIMULATED for row in derived.get(rows.USAGE, ())),
+        )
