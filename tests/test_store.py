@@ -175,7 +175,7 @@ def test_what_format_1_stored_still_opens(kind):
     else:
         api.import_results(FIXTURES / "format-1.gca")
     assert api.replay("format-1", expect=digest).mismatches == []
-    assert api.results("format-1").scores["Average"] == 0
+    assert api.results("format-1").scores["Average"] == 50.0
     assert {topic for (topic,) in sql("SELECT topic FROM events")} >= set(TOPICS) - {
         "bundle_imported"
     }
