@@ -10,7 +10,9 @@ from gca.api.analysing import Rebuilt, anchor, compare, diagnose, rebuild, repor
 from gca.api.auditing import replay
 from gca.api.driving import Interrupted
 from gca.api.estimating import Estimate
-from gca.api.exchanging import Exported, Imported, export, fetch, import_results, write_prompts
+from gca.api.exporting import Exported, export
+from gca.api.importing import Imported, import_results
+from gca.api.material import fetch, write_prompts
 from gca.api.reading import evaluations, events, request_bytes, response_bytes, results, session
 from gca.api.running import Options, estimate, rejudge, resume, run
 from gca.api.simulating import Demo, demo, simulated_server

@@ -1,6 +1,7 @@
 """The jobs that derive something from the log. None of them calls a model or adds an event."""
 
 import pkgutil
+import runpy
 import sys
 from collections.abc import Sequence
 from pathlib import Path
@@ -23,7 +24,7 @@ class Rebuilt(Output):
 
 def rebuild(*, db: PathLike | None = None) -> Rebuilt:
     """Derive every table again, from the events alone."""
-    with opened(db) as space:
+    with opened(db, write=True) as space:
         space.projector.rebuild()
         query = space.tables.query
         damaged = query(
@@ -43,12 +44,14 @@ def rescore(
     """Add a rule's scores beside the protocol's, for one evaluation or for all.
 
     `rule` is a built-in's name, `module:function`, or a function from a `Judgement` to a number.
+    Its scores replace those of an earlier rule with the same name.
     """
     if isinstance(rule, str):
-        name, function = rule, _find_rule(rule)
+        function = _find_rule(rule)
+        name = next((key for key, built_in in RULES.items() if built_in is function), rule)
     else:
         name, function = f"{rule.__module__}:{getattr(rule, '__name__', 'rule')}", rule
-    with opened(db) as space:
+    with opened(db, write=True) as space:
         space.projector.refresh()
         with space.tables.transaction(write=True):
             readable = [row for row in all_evaluations(space.tables) if row.design]
@@ -67,23 +70,22 @@ def _find_rule(name: str) -> Rule:
     module, colon, function = name.rpartition(":")
     if not colon:
         raise BadInput(f"There is no rule {name!r}. Use {', '.join(RULES)} or module:function.")
-    # As with `python -m`, a module in the current folder is found. So is a file, by its path.
-    file = Path(module)
-    folder, module = (file.parent, file.stem) if file.suffix == ".py" else (Path(), module)
-    sys.path.insert(0, str(folder.resolve()))
+    sys.path.insert(0, here := str(Path.cwd()))  # As with `python -m`.
     try:
-        rule: Rule = pkgutil.resolve_name(f"{module}:{function}")
+        is_file = module.endswith(".py")
+        rule: Rule = runpy.run_path(module)[function] if is_file else pkgutil.resolve_name(name)
     except Exception as error:
         raise BadInput(f"Cannot load the rule {name}: {type(error).__name__}: {error}") from error
     finally:
-        sys.path.remove(str(folder.resolve()))
+        sys.path.remove(here)
     return rule
 
 
-def compare(*evaluations: str, db: PathLike | None = None) -> comparison.Comparison:
+def compare(*evaluations: str | Sequence[str], db: PathLike | None = None) -> comparison.Comparison:
     """Differences paired by scene, with intervals and a verdict."""
     with opened(db) as space, space.reading():
-        return comparison.compare([space.view(name) for name in evaluations])
+        names = [n for given in evaluations for n in ([given] if isinstance(given, str) else given)]
+        return comparison.compare([space.view(name) for name in names])
 
 
 def diagnose(evaluation: str | None = None, *, db: PathLike | None = None) -> diagnosis.Diagnosis:

@@ -44,7 +44,11 @@ def replay(
         else:
             space = stack.enter_context(opened(db))
             proof = _replay_stored(space, None if target is None else str(target), session, referee)
-    if expect is not None and proof.digest != expect.strip().lower().removeprefix("sha256:"):
+    if expect is not None and proof.digest != (
+        wanted := expect.strip().lower().removeprefix("sha256:")
+    ):
+        if (proof.digest or "").startswith(wanted):
+            raise BadInput("The start of a digest proves little. Give --expect all 64 digits.")
         detail = (
             f"the log has {proof.digest or 'none, as it is damaged'}, and {expect!r} was expected"
         )

@@ -8,10 +8,19 @@ from itertools import count
 from gca.api.material import load_prompts, load_scenes
 from gca.api.roles import choose_model
 from gca.engine.endpoints import Endpoint
-from gca.engine.evaluation import Evaluation
+from gca.engine.evaluation import MAX_TEXT_BYTES, Evaluation
 from gca.engine.events import EvaluationStarted
-from gca.engine.plan import Design, Given, Model, Plan, SceneEntry, SessionEntry, Source
-from gca.engine.settings import MAX_SESSIONS, Settings
+from gca.engine.plan import (
+    MAX_SESSIONS,
+    Design,
+    Given,
+    Model,
+    Plan,
+    SceneEntry,
+    SessionEntry,
+    Source,
+)
+from gca.engine.settings import Settings
 from gca.engine.store import text_hash
 from gca.engine.streams import StreamWriter
 from gca.projections.story import Story
@@ -36,6 +45,8 @@ class Draft:
     id: str = field(default_factory=lambda: secrets.token_hex(6))
 
     def keep(self, text: bytes) -> str:
+        if len(text) > MAX_TEXT_BYTES:
+            raise BadInput(f"A transcript or prompt set is over {MAX_TEXT_BYTES >> 20} MiB.")
         key = text_hash(text)
         self.texts[key] = text
         return key

@@ -54,7 +54,7 @@ def drive(
 
     space.projector.put_evaluation(evaluation)
     backlog = Backlog(space.projector, evaluation)
-    reported = time.monotonic()
+    reported = 0.0
 
     def report() -> None:
         nonlocal reported
@@ -63,9 +63,9 @@ def drive(
             on_progress(replace(runner.progress, stopping=runner.halt.reason))
 
     def tick() -> None:
-        backlog.work_a_little()
         if time.monotonic() - reported > _SECONDS_BETWEEN_REPORTS:
             report()
+        backlog.work_a_little()
 
     with ExitStack() as stack:
         if endpoints and (simulation := evaluation.design.simulation):
@@ -126,6 +126,11 @@ def _run(runner: "Runner[Story]", tick: Callable[[], None]) -> int:
 def _on_signals(handler: Callable[..., None]) -> Iterator[None]:
     with ExitStack() as stack:
         if threading.current_thread() is threading.main_thread():
-            for number in (signal.SIGINT, signal.SIGTERM):
+            for name in ("SIGINT", "SIGTERM", "SIGHUP"):
+                number = getattr(signal, name, None)
+                if number is None or (
+                    name == "SIGHUP" and signal.getsignal(number) == signal.SIG_IGN
+                ):
+                    continue  # Windows has no hang-up, and nohup asks for it to be ignored.
                 stack.callback(signal.signal, number, signal.signal(number, handler))
         yield

@@ -40,6 +40,7 @@ class Estimate(Output):
     roles: dict[str, RoleEstimate]
     usd: float | None
     """None when any role's price is unknown."""
+    budget: float | None
 
 
 def _conversation(stage: Stage, lines: list[LineSpoken]) -> Iterator[tuple[Request, float]]:
@@ -114,5 +115,6 @@ def estimate_draft(draft: Draft, limits: Limits) -> Estimate:
         sessions=len(draft.sessions),
         simulated=design.simulation is not None,
         roles=roles,
+        budget=limits.budget,
         usd=sum(costs) if len(costs) == len(roles) else None,
     )

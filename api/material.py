@@ -1,18 +1,31 @@
-"""The scenes and prompts that the settings ask for."""
+"""Scenes and prompts: getting them, and choosing those that the settings ask for."""
 
 from pathlib import Path
 
+from gca.api.opening import PathLike
 from gca.data import FOLDER
 from gca.engine.settings import Settings
 from gca.engine.sources import coser_prompts, pinned_files
 from gca.engine.sources.files import read_text
-from gca.engine.sources.prompt_files import OPEN_PROMPTS, read_prompt_folder
+from gca.engine.sources.pins import PINS
+from gca.engine.sources.prompt_files import OPEN_PROMPTS, read_prompt_folder, write_open_prompts
 from gca.engine.sources.scene_files import LoadedScene, read_scenes
 from gca.protocol.errors import BadInput
 from gca.protocol.prompts import PromptSet
 from gca.protocol.scenes import unplayable
 
 _QUICK_STEP = 10
+
+
+def fetch(checkout: PathLike | None = None) -> Path:
+    """Put the official scenes and the authors' pinned files in the cache, and return its folder."""
+    pinned_files.fetch(PINS, None if checkout is None else Path(checkout).expanduser())
+    return pinned_files.cache_folder()
+
+
+def write_prompts(folder: PathLike) -> list[Path]:
+    """Write out the `open` prompt set, to start one's own from."""
+    return write_open_prompts(Path(folder).expanduser())
 
 
 def load_prompts(name: str) -> tuple[PromptSet, str]:

@@ -14,7 +14,7 @@ from gca.engine.plan import Access, Design, Limits, Model, Price
 from gca.engine.providers import SIMULATED, Provider, provider_named
 from gca.engine.secrets import REDACTED, Mask
 from gca.engine.settings import RoleSettings, Settings
-from gca.protocol.constants import DEADLINE_SECONDS, PINNED_MODELS, Role
+from gca.protocol.constants import DEADLINE_SECONDS, PINNED_MODELS, ROLES, Role
 from gca.protocol.errors import BadInput
 from gca.protocol.families import family_of
 
@@ -29,6 +29,9 @@ def choose_model(role: Role, settings: Settings, *, live: bool) -> tuple[Model, 
     name = own.model or PINNED_MODELS.get(role) or (SIMULATED if settings.simulate else None)
     if name is None:
         raise BadInput("Name the model to evaluate with --actor, or try gca with --simulate.")
+    unplaced = not (own.base_url or own.provider)
+    if settings.price and unplaced and any(map(settings.has_own_place, ROLES)):
+        raise _whose("price")
     if settings.simulate:
         endpoint = Endpoint(SIMULATED, "")
     else:
@@ -82,6 +85,34 @@ def _json(fields: Mapping[str, Any], role: Role) -> str:
         raise BadInput(f"The {role}'s extra fields cannot be sent as JSON: {error}.") from error
 
 
+def confine(settings: Settings, design: Design) -> Settings:
+    """For a resume: keep a top-level key, header or price to the endpoint that it is meant for."""
+    shared = sorted(settings.model_fields_set & {"api_key_env", "headers", "price"})
+    heirs = {
+        role: design.models[role] for role in design.called if not settings.has_own_place(role)
+    }
+    if settings.base_url or settings.provider:
+        url = find_endpoint("actor", settings, "", need_key=False).public_url
+        others = {role: model for role, model in heirs.items() if model.url != url}
+        if len(others) < len(heirs):
+            own: dict[str, Any] = {
+                r: getattr(settings, r).model_copy(update={"provider": m.provider})
+                for r, m in others.items()
+            }
+            return settings.model_copy(update=own)
+    elif shared and len({model.url for model in heirs.values()}) > 1:
+        raise _whose(shared[0])
+    return settings
+
+
+def _whose(setting: str) -> BadInput:
+    flag = setting.replace("_", "-")
+    return BadInput(
+        f"The roles use different endpoints, so it is unclear which one {setting} is for. "
+        f"Give it with that endpoint's --base-url or --provider, or for each role: --ROLE-{flag}."
+    )
+
+
 def reconnect(role: Role, settings: Settings, model: Model, before: Access) -> Endpoint:
     """A resumed role's endpoint. Keys and headers may be new. Nothing that is measured may be."""
     given = settings.of(role)
@@ -110,7 +141,7 @@ def reconnect(role: Role, settings: Settings, model: Model, before: Access) -> E
         if field not in ("dropped", "fields") and getattr(again, field) != was:
             raise BadInput(
                 f"A resume cannot change the {role}'s {field}, which is {was!r}. "
-                "Start a new evaluation instead."
+                "Resume without that setting, or start a new evaluation."
             )
     return endpoint
 

@@ -8,7 +8,7 @@ from gca.api.drafting import Draft, draft_rejudging, draft_run
 from gca.api.driving import OnProgress, drive
 from gca.api.estimating import Estimate, estimate_draft
 from gca.api.opening import PathLike, opened
-from gca.api.roles import choose_limits, reconnect
+from gca.api.roles import choose_limits, confine, reconnect
 from gca.engine.evaluation import IMPORTS, Evaluation
 from gca.engine.events import BundleImported, RunStarted
 from gca.engine.live import Work
@@ -17,8 +17,9 @@ from gca.engine.settings import Settings, load_settings
 from gca.engine.streams import StreamWriter
 from gca.projections import spending
 from gca.projections.results import Results, results
+from gca.projections.view import View
 from gca.projections.workspace import Workspace
-from gca.protocol.constants import ROLES
+from gca.protocol.constants import PINNED_MODELS, ROLES
 from gca.protocol.errors import BadInput
 
 RoleOption = str | Mapping[str, Any] | None
@@ -96,7 +97,7 @@ def rejudge(
     The result is a new evaluation, which pays only for the judge.
     """
     settings = _settings(config, options, _NOT_FOR_REJUDGE, "Judging again")
-    with opened(db) as space:
+    with opened(db, write=True) as space:
         draft = _draft_rejudging(space, evaluation, settings, repeats, original, live=True)
         limits = choose_limits(settings, draft.design, draft.endpoints, None)
         return _start(space, draft, limits, on_progress)
@@ -137,7 +138,7 @@ def resume(
     Keys, prices and limits may change. What is measured may not.
     """
     settings = _settings(config, options, _NOT_FOR_RESUME, "A resume")
-    with opened(db) as space:
+    with opened(db, write=True) as space:
         with space.reading():
             evaluation_id = space.view(evaluation).id
         with space.store.driving(evaluation_id):
@@ -160,6 +161,12 @@ def _draft_rejudging(
 ) -> Draft:
     if not 1 <= repeats <= 1000:
         raise BadInput("repeats should be from 1 to 1000.")
+    judge = settings.of("judge")
+    if not (judge.model or judge.base_url or judge.provider or settings.simulate):
+        raise BadInput(
+            "Name the judge, and its endpoint if it has its own: neither is inherited. "
+            f"The protocol's is --judge {PINNED_MODELS['judge']}."
+        )
     with space.reading():
         view = space.view(wanted)
         source = Evaluation(space.store, view.id)
@@ -189,16 +196,10 @@ def _resume(
 ) -> Results:
     with space.reading():
         view = space.view_of(evaluation_id)
-        statuses = ["pending", "damaged", *["failed"] * rerun_failed]
+        statuses = ["pending", *["failed"] * rerun_failed]
         left = [s.session for status in statuses for s in view.sessions if s.status == status]
         if not left:
             return results(view)
-        work = Work(
-            left,
-            begun={session.session for session in view.sessions if session.version},
-            spent=spending.cost(view, spending.usage_of(view)).against_budget,
-            judge_works=bool(view.scored),
-        )
     if BundleImported(evaluation=evaluation_id) in [r.event for r in space.store.records(IMPORTS)]:
         raise BadInput(
             f"{view.name} came from a bundle, and a bundle never decides where gca sends requests. "
@@ -206,11 +207,10 @@ def _resume(
         )
     evaluation = Evaluation(space.store, evaluation_id)
     design = evaluation.design
-    runs = [r.event.limits for r in evaluation.records if isinstance(r.event, RunStarted)]
-    before = runs[-1] if runs else None
+    before = evaluation.limits
     if settings.simulate and not design.simulation:
         raise BadInput(f"{view.name} is not simulated, and a resume cannot change that.")
-    settings = settings.model_copy(update={"simulate": design.simulation})
+    settings = confine(settings, design).model_copy(update={"simulate": design.simulation})
     endpoints = {
         role: reconnect(
             role, settings, design.models[role], before.access[role] if before else Access()
@@ -218,7 +218,25 @@ def _resume(
         for role in design.called
     }
     limits = choose_limits(settings, design, endpoints, before)
+    with space.reading():
+        work = _work(view, left, limits)
     record, row = StreamWriter(evaluation_id, evaluation.records[-1]).write(_run_started(limits))
     space.store.append([row])
     evaluation.records.append(record)
     return drive(space, evaluation, endpoints, limits, work, on_progress)
+
+
+def _work(view: View, left: list[int], limits: Limits) -> Work:
+    prices = {role: access.price for role, access in limits.access.items()}
+    counts = view.tables.query(
+        "SELECT DISTINCT role, input_tokens FROM calls WHERE evaluation = ? AND input_tokens "
+        "AND outcome != 'prompt cut'",
+        view.id,
+    )
+    return Work(
+        left,
+        begun={session.session for session in view.sessions if session.version},
+        spent=spending.against_budget(spending.usage_of(view), prices),
+        judge_works=bool(view.scored),
+        token_counts=counts,
+    )

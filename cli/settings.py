@@ -94,7 +94,7 @@ def simulation_flags(prefix: str) -> Decorator:
 
 
 new_evaluation_flags = stack(
-    flag("judge", "[default: gpt-4o-2024-08-06]", metavar="MODEL"),
+    flag("judge", "The protocol's is gpt-4o-2024-08-06.", metavar="MODEL"),
     flag("judge-json-schema", hidden=True, is_flag=True),
     flag("name", "What to call the evaluation.", metavar="NAME"),
     flag("limit", "Only the first N scenes.", type=int, metavar="N"),

@@ -45,9 +45,11 @@ def read_error(status: int, error: Any, body: bytes, provider: Provider) -> tupl
 
     message = said[0] if isinstance(said[0], str) else body[:4000].decode("utf-8", "replace")
     detail = f"HTTP {status}: {' '.join(well_formed(message[:4000]).split())[:_DETAIL_CHARS]}"
+    server_fault = status >= 500
     if status < 300:  # The real status of an error inside a 200 is its code, if it has one.
         code = fields.get("code")
         status = code if type(code) is int and 400 <= code < 600 else 500
+        server_fault = status == code and status >= 500
     retry: Outcome = "throttled" if status in (429, 503, 529) else "transient"
 
     if extra.get("retryable") is True or b"in_flight_budget" in body:
@@ -58,7 +60,8 @@ def read_error(status: int, error: Any, body: bytes, provider: Provider) -> tupl
         return "fatal", f"no credit is left ({detail})"
     if status == 401:
         return "fatal", f"the key was refused ({detail})"
-    if status != 429 and (_BLOCK.search(words) or (status == 403 and "flagged_input" in extra)):
+    flagged = _BLOCK.search(words) or (status == 403 and "flagged_input" in extra)
+    if flagged and status != 429 and not server_fault:  # A filter that is down has blocked nothing.
         return "blocked", detail
     if status == 413 or (status != 429 and _OVERFLOW.search(words)):
         return "overflow", f"the request does not fit the model's context ({detail})"
@@ -69,9 +72,10 @@ def read_error(status: int, error: Any, body: bytes, provider: Provider) -> tupl
     # An error page that is not JSON came from a gateway, not from the API.
     if status in (408, 409, 425, 429) or status >= 500 or not error:
         return retry, detail
-    if status == 403 or _BAD_KEY.search(words):
-        return "fatal", f"access was refused ({detail})"
-    return "rejected", detail
+    if _BAD_KEY.search(words):
+        return "fatal", f"the key was refused ({detail})"
+    # A 403 may be about this one request. If it is about all, the watchdog soon stops the run.
+    return "rejected", f"access was refused ({detail})" if status == 403 else detail
 
 
 def asked_wait(headers: Mapping[str, str], body: bytes) -> float:

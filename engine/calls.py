@@ -8,18 +8,19 @@ from typing import NamedTuple
 
 from gca.engine import events, money
 from gca.engine.api_errors import asked_wait
-from gca.engine.client import Client, NoResponse
+from gca.engine.client import Client, NoResponse, Response
 from gca.engine.events import LimitField
 from gca.engine.halt import Halt
 from gca.engine.identity import Identity
-from gca.engine.live import LiveSession, Progress
-from gca.engine.plan import Limits, Model, Price
+from gca.engine.live import LiveSession, Progress, Work
+from gca.engine.plan import Design, Limits, Model, Price
+from gca.engine.prompt_cuts import CutDetector
 from gca.engine.providers import Provider
 from gca.engine.requests import wire_bytes
 from gca.engine.responses import Reading, read_response
 from gca.engine.session import Lane
 from gca.engine.throttle import Slots, Throttle, with_headroom
-from gca.engine.watchdog import Watchdog
+from gca.engine.watchdog import ANYWAY, Watchdog
 from gca.protocol.constants import TRANSPORT_TRIES, Role
 from gca.protocol.steps import Request
 
@@ -39,6 +40,7 @@ class Route:
     client: Client
     throttle: Throttle
     limit_field: LimitField
+    has_credentials: bool
 
 
 class _Landed(NamedTuple):
@@ -54,7 +56,8 @@ class Caller:
         self,
         routes: Mapping[Role, Route],
         limits: Limits,
-        spent: float,
+        design: Design,
+        work: Work,
         halt: Halt,
         watchdog: Watchdog,
         progress: Progress,
@@ -63,7 +66,11 @@ class Caller:
         self._backoff = limits.backoff
         self._readied = Slots(with_headroom(limits.concurrency))
         self._in_flight = Slots(limits.concurrency)
-        self._budget = None if limits.budget is None else money.Budget(limits.budget, spent, halt)
+        self._budget = (
+            None if limits.budget is None else money.Budget(limits.budget, work.spent, halt)
+        )
+        self._cuts = CutDetector(design, work.token_counts)
+        self._keep_going = limits.keep_going
         self._halt = halt
         self._watchdog = watchdog
         self._progress = progress
@@ -134,8 +141,8 @@ class Caller:
             self._progress.in_flight -= 1
             self._in_flight.give_back()
 
-        reading = read_response(response.status, response.body, route.provider)
-        reading = self._unless_prompt_was_cut(live, request, len(content), reading)
+        body, reading = _masked_and_read(response, route)
+        reading = self._unless_prompt_was_cut(live, request, sent, reading)
         if sent.limit_field == "max_tokens" and _asks_for_other_limit(reading):
             route.limit_field = "max_completion_tokens"
             reading = reading._replace(outcome="transient")
@@ -146,12 +153,12 @@ class Caller:
             seconds=_since(started),
             outcome=reading.outcome,
             detail=reading.detail,
-            masked=response.masked,
+            masked=body != response.body,
             tokens=reading.tokens,
             cost=cost,
             cost_source=source,
             served=reading.served,
-            body=response.body,
+            body=body,
         )
         live.append(received)
         route.throttle.note(throttled=reading.outcome == "throttled")
@@ -160,20 +167,28 @@ class Caller:
             self._watchdog.answered(request.role, reading)
             return _Landed(received, reading, 0)
         if reading.outcome in ("fatal", "prompt cut"):
-            self._watchdog.stop(request.role, reading.detail or "")
-        return _Landed(received, reading, asked_wait(response.headers, response.body))
+            keyless = response.status == 401 and not route.has_credentials
+            advice = f". No key was sent: name one with --{request.role}-api-key-env." * keyless
+            self._watchdog.stop(request.role, f"{reading.detail}{advice}")
+        return _Landed(received, reading, asked_wait(response.headers, body))
 
     def _unless_prompt_was_cut(
-        self, live: LiveSession, request: Request, size: int, reading: Reading
+        self, live: LiveSession, request: Request, sent: events.RequestSent, reading: Reading
     ) -> Reading:
         if not (reading.reply and reading.tokens):
             return reading
-        before = 0 if request.repair else live.prompt_tokens.get(request.about, 0)
-        if evidence := self._watchdog.prompt_cut(request, size, reading, before):
-            return reading._replace(outcome="prompt cut", reply=None, detail=evidence)
-        if not request.repair:
-            live.prompt_tokens[request.about] = reading.tokens[0]
-        return reading
+        counted = self._cuts.evidence(request, sent, reading.tokens[0], live.growth)
+        if counted is None:
+            return reading
+        detail = f"{events.PROMPT_CUT}: it counted {counted}."
+        if self._keep_going:
+            return reading._replace(detail=detail)
+        advice = (
+            "That reply was not used. Give it a longer context (Ollama: OLLAMA_CONTEXT_LENGTH)."
+        )
+        return reading._replace(
+            outcome="prompt cut", reply=None, detail=f"{detail} {advice} {ANYWAY}"
+        )
 
     async def _recover(
         self, live: LiveSession, lane: Lane, role: Role, setback: _Landed | NoResponse
@@ -205,6 +220,15 @@ class Caller:
         self._progress.retries += 1
         await live.journal.commit()
         await self._halt.sleep(wait)
+
+
+def _masked_and_read(response: Response, route: Route) -> tuple[bytes, Reading]:
+    body = route.client.mask.apply(response.body, error=False)
+    reading = read_response(response.status, body, route.provider)
+    if reading.detail:  # An error is no reply, so even a word-like secret can be taken out of it.
+        body = route.client.mask.apply(body)
+        reading = read_response(response.status, body, route.provider)
+    return body, reading
 
 
 def _counted_cost(landed: _Landed | NoResponse, most: float) -> float:

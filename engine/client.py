@@ -2,6 +2,7 @@
 
 import asyncio
 import ipaddress
+import re
 import urllib.request
 from collections.abc import Mapping
 from typing import NamedTuple
@@ -19,7 +20,6 @@ class Response(NamedTuple):
     status: int
     headers: Mapping[str, str]
     body: bytes
-    masked: bool
 
 
 class NoResponse(Exception):
@@ -63,7 +63,7 @@ class Client:
             *((name.encode(), value.encode()) for name, value in headers.items()),
         ]
         self._deadline = deadline
-        self._mask = mask
+        self.mask = mask
         self._transport = AiohttpTransport(
             verify=self._url.scheme == "https",  # Plain HTTP need not load the certificates.
             limits=httpx.Limits(max_connections=None, keepalive_expiry=4),
@@ -91,12 +91,11 @@ class Client:
             # The transport calls a hang-up a ConnectError too. Its cause tells them apart.
             cause = error.__cause__ or error
             # Mask before cutting, so that no part of a secret is left.
-            said = self._mask.apply(f"{type(cause).__name__}: {cause}".encode(errors="replace"))
+            said = self.mask.apply(f"{type(cause).__name__}: {cause}".encode(errors="replace"))
             sent = not isinstance(cause, aiohttp.ClientConnectorError)
-            raise NoResponse(" ".join(said.decode().split())[:300], sent=sent) from error
-        status = response.status_code
-        body = self._mask.apply(raw, error=status >= 300 or b'"error":' in raw)
-        return Response(status, response.headers, body, body != raw)
+            words = re.sub(r" ssl:(<.*?>|\w+)", "", said.decode()).split()  # aiohttp's own noise.
+            raise NoResponse(" ".join(words)[:300], sent=sent) from error
+        return Response(response.status_code, response.headers, raw)
 
     async def close(self) -> None:
         await self._transport.aclose()

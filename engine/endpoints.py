@@ -8,7 +8,7 @@ from urllib.parse import SplitResult, unquote, urlsplit
 
 from gca.engine.providers import PROVIDERS
 from gca.engine.secrets import redact_url
-from gca.engine.settings import RoleSettings
+from gca.engine.settings import Place
 from gca.protocol.constants import Role
 from gca.protocol.errors import BadInput
 
@@ -38,12 +38,18 @@ class Endpoint:
         return self.at("chat/completions")
 
 
-def find_endpoint(role: Role, settings: RoleSettings, model: str, *, need_key: bool) -> Endpoint:
+def find_endpoint(role: Role, settings: Place, model: str, *, need_key: bool) -> Endpoint:
     name = settings.provider
     if name is not None and name not in PROVIDERS:
         raise BadInput(f"There is no provider {name!r}. Choose from: {', '.join(PROVIDERS)}.")
     if settings.base_url is None:
-        name = name or _OWNERS.get(settings.api_key_env or "") or _default(role, model, need_key)
+        name = name or _OWNERS.get(settings.api_key_env or "")
+        if name is None and (settings.api_key_env or settings.headers):
+            raise BadInput(
+                f"The {role} has a key or headers, but no endpoint that they are for. Add "
+                "--base-url or --provider, or give them to one role: --actor-api-key-env."
+            )
+        name = name or _default(role, model, need_key)
     url = settings.base_url or PROVIDERS[name or "custom"].url
     if url is None:
         raise BadInput(f"The {role}'s provider has no fixed address. Give --{role}-base-url.")

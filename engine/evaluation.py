@@ -9,8 +9,8 @@ from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
-from gca.engine.events import EvaluationStarted
-from gca.engine.plan import Given, SessionEntry
+from gca.engine.events import EvaluationStarted, RunStarted
+from gca.engine.plan import Given, Limits, SessionEntry
 from gca.engine.requests import RequestEncoder
 from gca.engine.store import Store
 from gca.engine.streams import Record, session_stream
@@ -24,6 +24,7 @@ from gca.protocol.stage import Stage
 IMPORTS = "imports"
 """The stream that lists the evaluations which came from bundles."""
 
+MAX_TEXT_BYTES = 4 * 1024 * 1024
 ID = re.compile(r"[0-9a-f]{12}")
 M = TypeVar("M", bound=BaseModel)
 
@@ -55,6 +56,12 @@ class Evaluation:
         # A scene's sessions are neighbours, so a few recent scenes are enough.
         self.scene = lru_cache(128)(self._scene)
         self.stage = lru_cache(8)(self._stage)
+
+    @property
+    def limits(self) -> Limits | None:
+        """Those of the latest run."""
+        runs = (r.event.limits for r in reversed(self.records) if type(r.event) is RunStarted)
+        return next(runs, None)
 
     def entry(self, number: int) -> SessionEntry:
         return self.plan.sessions[number - 1]
@@ -97,8 +104,10 @@ class Evaluation:
         return Stage(scene, self.prompts, families, design.continue_from, design.wo_thought)
 
     def _json(self, key: str) -> Any:
+        if len(text := self.store.text(key)) > MAX_TEXT_BYTES:
+            raise Mismatch("stored text", f"{key[:16]} is over {MAX_TEXT_BYTES >> 20} MiB")
         try:
-            return json.loads(self.store.text(key))
+            return json.loads(text)
         except (ValueError, RecursionError) as error:
             raise Mismatch("stored text", f"{key[:16]} is not JSON") from error
 

@@ -4,7 +4,8 @@ An evaluation has one stream for itself and one for each session. Inside a sessi
 defined within each *lane*: lane 0 is the conversation, and lanes 1 to 4 are the dimensions.
 
 These classes are the stored format. A field may be added if it has a default; any other change
-needs a new topic, with the old class kept so that old stores still open.
+needs a new topic, with the old class kept so that old stores still open. A replay reads recorded
+bodies again, so a change to which of them count as answers needs such a field too.
 """
 
 from typing import Annotated, Literal, get_args
@@ -20,6 +21,9 @@ LimitField = Literal["max_tokens", "max_completion_tokens"]
 Answered = Literal["reply", "empty", "truncated", "blocked"]
 Unanswered = Literal["transient", "throttled", "overflow", "rejected", "fatal", "prompt cut"]
 Outcome = Literal[Answered, Unanswered]
+CostSource = Literal["provider", "user", "library", "simulated"]
+PROMPT_CUT = "the server cut the prompt"
+"""How the `detail` of a response begins when its token count shows that."""
 ANSWERED = frozenset(get_args(Answered))
 
 
@@ -100,7 +104,7 @@ class ResponseReceived(Fact, frozen=True):
     tokens: tuple[Count, Count, Count, Count] | None
     """Input, cached input, output, and the part of the output that was reasoning."""
     cost: Dollars | None
-    cost_source: Literal["provider", "user", "library", "simulated"] | None
+    cost_source: CostSource | None
     served: tuple[str | None, str | None, str | None]
     """The model, provider and fingerprint that the body names."""
     body: bytes

@@ -1,4 +1,4 @@
-"""Stopping a run in good order: calls in flight land, and nothing new is sent."""
+"""Stopping a run in good order: requests that are already in the log land, and no others start."""
 
 import asyncio
 from contextlib import suppress

@@ -7,7 +7,6 @@ from eventsourcing.persistence import StoredEvent
 
 from gca.engine.store import Store, text_hash
 from gca.engine.streams import Record, StreamWriter
-from gca.protocol.errors import StoreError
 from gca.protocol.steps import Fact
 
 # A commit costs about as much as several calls do. After a busy one, let the next fill up.
@@ -24,7 +23,7 @@ class Journal:
         self._next_commit: asyncio.Future[None] | None = None
         self._committer: asyncio.Task[None] | None = None
         self._thread = ThreadPoolExecutor(1, "gca-commit")
-        self._broken: StoreError | None = None
+        self._broken: Exception | None = None
 
     def append(self, writer: StreamWriter, event: Fact) -> Record:
         record, row = writer.write(event)
@@ -67,7 +66,7 @@ class Journal:
             try:
                 rows, texts = self._take()
                 await loop.run_in_executor(self._thread, self.store.append, rows, texts)
-            except StoreError as error:
+            except Exception as error:
                 self._broken = error
                 if not done.cancelled():
                     done.set_exception(error)

@@ -8,8 +8,10 @@ from gca.engine.evaluation import Evaluation
 from gca.engine.follow import follow
 from gca.engine.identity import scene_checksum
 from gca.engine.journal import Journal
+from gca.engine.prompt_cuts import Growth
 from gca.engine.session import Lane
 from gca.engine.streams import Record, StreamWriter, session_stream
+from gca.protocol.constants import Role
 from gca.protocol.steps import Fact
 
 
@@ -21,6 +23,8 @@ class Work:
     begun: Collection[int] = ()
     spent: float = 0
     judge_works: bool = False
+    token_counts: Sequence[tuple[Role, int]] = ()
+    """The prompt sizes that servers have reported."""
 
 
 @dataclass
@@ -66,16 +70,17 @@ class LiveSession:
             session_stream(evaluation.id, number), past[-1] if past else None
         )
         self._witness = witness
+        self.growth = Growth()
         for record in past:
             witness.add(record)
+            self.growth.add(record.event)
         self.scene = scene_checksum(evaluation.plan.scenes[self.state.entry.scene].id)
         self.run = self.state.entry.run
         self.reopened = self.state.ended is not None
-        self.prompt_tokens: dict[str, int] = {}
-        """What the server counted for each agent's latest request."""
 
     def append(self, event: Fact) -> None:
         self._witness.add(self.journal.append(self.writer, event))
+        self.growth.add(event)
 
     def record(self, event: Fact, lane: Lane | None = None) -> None:
         self.append(event)

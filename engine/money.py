@@ -1,8 +1,8 @@
 """What calls cost, and the budget that they may not pass."""
 
 import asyncio
-from typing import Literal
 
+from gca.engine.events import CostSource
 from gca.engine.halt import Halt
 from gca.engine.plan import Price
 from gca.engine.responses import Reading
@@ -10,7 +10,6 @@ from gca.protocol.steps import Request
 
 _MILLION = 1_000_000
 _TOKENS_AROUND_A_MESSAGE = 16
-CostSource = Literal["provider", "user", "library", "simulated"]
 
 
 def library_price(model: str, url: str) -> Price | None:

@@ -1,8 +1,9 @@
 """What an evaluation measures, fixed by its first event, and how one run of it may proceed."""
 
 from typing import Annotated, Literal
+from urllib.parse import urlsplit
 
-from pydantic import BaseModel, Field, model_validator
+from pydantic import AfterValidator, BaseModel, Field, model_validator
 
 from gca.protocol.constants import DIMENSIONS, Role
 from gca.protocol.families import FamilyName
@@ -11,6 +12,15 @@ from gca.protocol.steps import Turn
 Share = Annotated[float, Field(ge=0, le=1)]
 Dollars = Annotated[float, Field(ge=0, le=1e12)]
 Count = Annotated[int, Field(ge=0, lt=2**53)]
+
+
+MAX_SESSIONS = 100_000
+MAX_TURNS = 1000
+
+
+def _parsable(url: str) -> str:
+    urlsplit(url)
+    return url
 
 
 class Part(BaseModel, frozen=True, extra="forbid"):
@@ -24,7 +34,7 @@ class Model(Part, frozen=True):
     family: FamilyName
     provider: str = "unknown"
     """A row of data/providers.toml, `simulated`, or `unknown` for imported results."""
-    url: str = ""
+    url: Annotated[str, AfterValidator(_parsable)] = ""
     """The base URL, with any secret in it redacted."""
     pin: str | None = None
     """The one provider that OpenRouter may use."""
@@ -67,7 +77,7 @@ class SceneEntry(Part, frozen=True):
 class Given(Part, frozen=True):
     """A conversation, and perhaps its critiques, that an evaluation takes from elsewhere."""
 
-    turns: Annotated[list[Turn], Field(min_length=1)]
+    turns: Annotated[list[Turn], Field(min_length=1, max_length=MAX_TURNS)]
     critiques: dict[str, str] = {}
     """Flaws as JSON, by dimension."""
 
@@ -123,7 +133,7 @@ class Design(Part, frozen=True):
 class Plan(Part, frozen=True):
     design: Design
     scenes: list[SceneEntry]
-    sessions: list[SessionEntry]
+    sessions: Annotated[list[SessionEntry], Field(max_length=MAX_SESSIONS)]
     """A session's number is its position here, from 1."""
 
     @model_validator(mode="after")

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import suppress
+from contextlib import contextmanager
 from typing import Generic, TypeVar
 
 from gca.engine import events
@@ -57,10 +57,10 @@ class Runner(Generic[W]):
         self._seals = seals_of(evaluation)
         self._unproven = _roles_to_prove(evaluation.design)
         self._opened = asyncio.Event()
-        self._error: GcaError | None = None
+        self._error: Exception | None = None
         self._routes = self._connect()
         self._caller = Caller(
-            self._routes, limits, work.spent, self.halt, self._watchdog, self.progress
+            self._routes, limits, evaluation.design, work, self.halt, self._watchdog, self.progress
         )
 
     async def run(self) -> None:
@@ -107,6 +107,7 @@ class Runner(Generic[W]):
                 clients[key],
                 throttles[model.url],
                 provider.limit_field_for(model.model),
+                bool(endpoint.secrets),
             )
         return routes
 
@@ -117,14 +118,23 @@ class Runner(Generic[W]):
         for count, number in enumerate(queue, 1):
             if self.halt.reason:
                 break
-            try:
+            with self._halting_on_error():
                 await self._play(number)
-            except GcaError as error:
-                self._error = self._error or error
-                self.halt.stop(str(error))
             if count >= _TRIAL_SESSIONS:
                 self._opened.set()
         self._opened.set()
+
+    @contextmanager
+    def _halting_on_error(self) -> Iterator[None]:
+        """Even a bug must let the other lanes' calls land. `run` raises it afterwards."""
+        try:
+            yield
+        except Halted:
+            pass
+        except Exception as error:
+            self._error = self._error or error
+            known = isinstance(error, GcaError)
+            self.halt.stop(str(error) if known else f"It met an error ({type(error).__name__}).")
 
     async def _play(self, number: int) -> None:
         past = self._evaluation.session_records(number) if number in self._work.begun else []
@@ -154,7 +164,7 @@ class Runner(Generic[W]):
         self._release(witness)
 
     async def _drive(self, live: LiveSession, lane: Lane) -> None:
-        with suppress(Halted):
+        with self._halting_on_error():
             while (step := lane.step) is not None and not lane.failure:
                 if isinstance(step, Request):
                     await self._caller.try_once(live, lane, step)

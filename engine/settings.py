@@ -8,13 +8,12 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, BeforeValidator, Field, ValidationError
 
-from gca.engine.plan import Dollars, Price, Simulation
+from gca.engine.plan import MAX_SESSIONS, Dollars, Price, Simulation
 from gca.engine.sources.files import read_text
 from gca.protocol.constants import ROLES, Role
 from gca.protocol.errors import BadInput, explain
 from gca.protocol.families import FamilyName
 
-MAX_SESSIONS = 100_000
 Label = Annotated[str, Field(min_length=1, max_length=500)]
 Concurrency = Annotated[int, Field(ge=1, le=4096)]
 Positive = Annotated[float, Field(gt=0, le=1e9)]
@@ -89,10 +88,14 @@ class Settings(Place, frozen=True):
         BeforeValidator(lambda value: {} if value is True else None if value is False else value),
     ] = None
 
+    def has_own_place(self, role: Role) -> bool:
+        own: RoleSettings = getattr(self, role)
+        return bool(own.base_url or own.provider)
+
     def of(self, role: Role) -> RoleSettings:
         """A role's settings, with the top level's place if it names none."""
         own: RoleSettings = getattr(self, role)
-        if own.base_url or own.provider:  # A key given for one endpoint never follows to another.
+        if self.has_own_place(role):  # A key given for one endpoint never follows to another.
             return own
         shared = self.model_fields_set & (set(Place.model_fields) - {"concurrency"})
         return own.model_copy(update={k: getattr(self, k) for k in shared - own.model_fields_set})

@@ -102,18 +102,25 @@ def verified(stream: str, rows: Iterable[StoredEvent]) -> Iterator[Link]:
 def decode(link: Link) -> Record:
     kind = TOPICS.get(link.topic)
     if kind is None:
-        raise BadInput(f"The event {link.topic!r} is from a newer gca. Upgrade to read it.")
+        raise _newer(link)
     line, _, body = link.state.partition(b"\n")
     try:
         fields = orjson.loads(line)
-        at = fields.pop("at") / 1000
+        if not 0 <= (at := fields.pop("at") / 1000) < 2**36:
+            raise ValueError
         if "body" in kind.__pydantic_fields__:
             fields["body"] = body
         event = kind.__pydantic_validator__.validate_python(fields)
     except (ValueError, LookupError, TypeError, AttributeError) as error:
+        if isinstance(error, ValidationError) and error.errors()[0]["type"] == "extra_forbidden":
+            raise _newer(link) from error
         detail = explain(error) if isinstance(error, ValidationError) else "it is not an event"
         raise Mismatch(link.topic, detail, event=link.version) from error
     return Record(link.version, at, event, link.hash)
+
+
+def _newer(link: Link) -> BadInput:
+    return BadInput(f"A {link.topic!r} event was written by a newer gca. Upgrade to read it.")
 
 
 def evaluation_digest(head: bytes, session_heads: Iterable[bytes]) -> str:

@@ -1,22 +1,18 @@
 """Signs that a run is wasting money, each of which stops it with advice."""
 
-import re
-from collections import Counter, defaultdict
+from collections import Counter
 
 from gca.engine.halt import Halt
 from gca.engine.plan import Design
-from gca.engine.providers import provider_named
 from gca.engine.responses import Reading
 from gca.protocol.constants import Role
-from gca.protocol.steps import Request
 
 _SILENT_ANSWERS = 18  # Three whole lines.
 _STARVED_ANSWERS = 3
 _STARVED_SHARE = 0.2
 _GIVEN_UP_IN_A_ROW = 3
 _FAILED_JUDGINGS = 12  # Three whole sessions.
-_ANYWAY = "To go on regardless, resume with --keep-going."
-_WORD = re.compile(r"\w+")
+ANYWAY = "To go on regardless, resume with --keep-going."
 
 
 class Watchdog:
@@ -30,7 +26,6 @@ class Watchdog:
         self._starved: Counter[Role] = Counter()
         self._given_up: Counter[Role] = Counter()
         self._failed_judgings = 0
-        self._sane_counts: defaultdict[str, set[int]] = defaultdict(set)
 
     def stop(self, role: Role, problem: str) -> None:
         model = self._design.models[role]
@@ -39,7 +34,7 @@ class Watchdog:
 
     def _warn(self, role: Role, problem: str) -> None:
         if not self._keep_going:
-            self.stop(role, f"{problem} {_ANYWAY}")
+            self.stop(role, f"{problem} {ANYWAY}")
 
     def answered(self, role: Role, reading: Reading) -> None:
         self.answers[role] += 1
@@ -62,7 +57,7 @@ class Watchdog:
         self._given_up[role] += 1
         if rejected and not self.answers[role]:
             if "temperature" in reason.lower():
-                reason += f" To run off-protocol, start again with --{role}-omit-temperature"
+                reason += f" - to run off-protocol, start again with --{role}-omit-temperature."
             self.stop(role, f"its first request was refused. {reason}")
         elif self._given_up[role] >= _GIVEN_UP_IN_A_ROW:
             self.stop(role, f"{_GIVEN_UP_IN_A_ROW} calls in a row failed for good. {reason}")
@@ -74,34 +69,5 @@ class Watchdog:
             self._warn(
                 "judge",
                 "it has not given one usable critique. The transcripts are kept: `gca rejudge` "
-                "takes another judge, or --judge-json-schema.",
+                "can give them to another --judge, or to this one with --judge-json-schema.",
             )
-
-    def prompt_cut(self, request: Request, size: int, reading: Reading, before: int) -> str | None:
-        """Evidence that the server dropped part of the prompt, as Ollama does without an error.
-
-        `size` is the request's in bytes. `before` is the token count of the same agent's previous,
-        shorter request.
-        """
-        model = self._design.models[request.role]
-        if self._keep_going or not reading.tokens or not provider_named(model.provider).self_hosted:
-            return None
-        counted = reading.tokens[0]
-        sane = self._sane_counts[model.model]
-        # Some gateways report a constant. Believe a server whose counts have followed its prompts,
-        # or whose count is a context window's size.
-        believed = len(sane) >= 3
-        at_window = counted > 200 and (1 << (counted - 1).bit_length()) - counted <= 8
-        # No tokeniser in use averages one token for two words. The size is a quick first look.
-        if counted < size / 8 and counted < (words := len(_WORD.findall(request.text))) / 2:
-            cut, seen = believed or at_window, f"for a request of {words} words"
-        else:
-            cut, seen = believed and counted < before * 0.99, f"after {before} for a shorter one"
-            if not believed:
-                sane.add(counted)
-        if not cut:
-            return None
-        return (
-            f"the server cut the prompt: it counted {counted} tokens {seen}. That reply was not "
-            f"used. Give the server a longer context (Ollama: OLLAMA_CONTEXT_LENGTH). {_ANYWAY}"
-        )

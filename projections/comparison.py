@@ -122,13 +122,11 @@ def _pair(a: _Side, b: _Side) -> Pair:
     bootstrap = statistics.Bootstrap({scene: [row] for scene, row in gaps.items()})
     differences = {}
     for i, measure in enumerate(MEASURES):
-        test = bootstrap.interval(i, 0.95 if measure == AVERAGE else _EACH_DIMENSION)
+        clear = bootstrap.clear_of_zero(i, 0.95 if measure == AVERAGE else _EACH_DIMENSION)
         differences[measure] = Difference(
             mean=mean([row[i] for row in gaps.values()]),
             ci95=bootstrap.interval(i),
-            distinct=len(gaps) >= FEWEST_SCENES
-            and test is not None
-            and not test[0] <= 0 <= test[1],
+            distinct=clear and len(gaps) >= FEWEST_SCENES,
         )
     wins = sum(row[-1] > _TIE for row in gaps.values())
     losses = sum(row[-1] < -_TIE for row in gaps.values())

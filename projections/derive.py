@@ -40,6 +40,7 @@ def evaluation_row(evaluation: Evaluation) -> EvaluationRow:
         design.name,
         first.at,
         design.model_dump_json(),
+        evaluation.limits.model_dump_json() if evaluation.limits else None,
         stopped,
         last.version,
         last.hash.hex(),
@@ -115,6 +116,11 @@ def session_rows(evaluation: Evaluation, story: Story) -> Rows:
             reason=story.ended.reason if story.ended else None,
             reruns=story.reruns,
             retries=sum(call.wait is not None or call.attempt > 1 or call.repair for call in calls),
+            cut_prompts=sum(
+                call.outcome in events.ANSWERED
+                and (call.detail or "").startswith(events.PROMPT_CUT)
+                for call in calls
+            ),
             rounds=rounds,
             choices=sum(line.next_reason is not None for line in lines),
             fallbacks=sum(line.next_reason == "fallback" for line in lines),
@@ -172,6 +178,7 @@ def _score_row(key: tuple[str, int], dimension: str, flaws: list[Flaw], rounds: 
         *key,
         dimension,
         len(flaws),
+        sum(not isinstance(flaw.get("severity"), int | None) for flaw in flaws),
         judgement.severity,
         rounds,
         scoring.protocol_score(judgement),

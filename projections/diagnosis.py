@@ -98,12 +98,12 @@ def diagnose(view: View) -> Diagnosis:
 
     # Pairing cancels what a scene does to every model, which leaves the noise between runs.
     # With one run the two cannot be told apart, and all of the spread must be counted.
-    if within is not None and len(repeated) > 1:
+    if within and len(repeated) > 1:
         noise: float | None = within * mean([1 / len(runs) for runs in scenes])
-        basis = "the noise between runs; more if the two models find different scenes hard"
+        basis = "the noise between runs alone; more if two models find different scenes hard"
     else:
         noise = statistics.variance([mean(runs) for runs in scenes])
-        basis = "the spread between scenes, as there are no repeated runs; pairing may do better"
+        basis = "the spread between scenes, as no runs differ; pairing may do better"
     return Diagnosis(
         id=view.id,
         name=view.name,

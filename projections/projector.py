@@ -8,7 +8,8 @@ from pathlib import Path
 
 import gca.protocol
 from gca.data import FOLDER
-from gca.engine.evaluation import ID, Evaluation
+from gca.engine import money
+from gca.engine.evaluation import ID, Evaluation, in_session
 from gca.engine.store import Store
 from gca.projections import derive
 from gca.projections.rows import (
@@ -23,7 +24,7 @@ from gca.projections.rows import (
 )
 from gca.projections.story import Story
 from gca.projections.tables import Tables
-from gca.protocol.errors import Mismatch
+from gca.protocol.errors import BadInput, Mismatch
 
 SESSIONS_A_WRITE = 25
 _DERIVING_MODULES = ("rows", "derive", "story", "ledger", "tables", "projector")
@@ -34,7 +35,7 @@ def code_digest() -> str:
     """Changes when any code or data that the rows depend on does."""
     files = [Path(__file__).with_name(f"{name}.py") for name in _DERIVING_MODULES]
     files += sorted(Path(gca.protocol.__file__).parent.glob("*.py"))
-    files.append(FOLDER / "official-scenes.txt")
+    files += [Path(money.__file__), FOLDER / "official-scenes.txt"]
     return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()
 
 
@@ -82,11 +83,11 @@ class Projector:
         try:
             evaluation = Evaluation(self._store, evaluation_id)
             self.put_evaluation(evaluation)
-        except Mismatch as damage:
+        except (Mismatch, BadInput) as damage:
             with self._tables.transaction(write=True):
                 known = self._tables.select(EVALUATIONS, evaluation=evaluation_id)
                 name, created = known[0][1:3] if known else (evaluation_id, 0)
-                row = EvaluationRow(evaluation_id, name, created, None, str(damage), 0, "")
+                row = EvaluationRow(evaluation_id, name, created, None, None, str(damage), 0, "")
                 self._tables.delete(EVALUATIONS, evaluation=evaluation_id)
                 self._tables.insert({EVALUATIONS: [row]})
             return
@@ -99,10 +100,10 @@ class Projector:
 
     def _read(self, evaluation: Evaluation, number: int, version: int) -> Rows:
         try:
-            story = Story(evaluation.id, number, evaluation.session_records(number))
-            return derive.session_rows(evaluation, story)
-        except Mismatch as damage:
-            damage.session = number
+            with in_session(number):
+                story = Story(evaluation.id, number, evaluation.session_records(number))
+                return derive.session_rows(evaluation, story)
+        except (Mismatch, BadInput) as damage:
             row = derive.pending_row(evaluation, number)
             return {SESSIONS: [row._replace(status="damaged", reason=str(damage), version=version)]}
 

@@ -4,7 +4,8 @@ import math
 from numbers import Real
 
 from gca.projections.rows import RULE_SCORES, RuleScoreRow
-from gca.projections.view import Output, Scores, View, grouped, mean_scores
+from gca.projections.view import Output, Scores, View, mean_scores
+from gca.protocol.constants import DIMENSIONS
 from gca.protocol.errors import BadInput
 from gca.protocol.scoring import RULES, Judgement, Rule, ScoredFlaw
 
@@ -95,10 +96,21 @@ def _apply(name: str, rule: Rule, judgement: Judgement, where: str) -> float:
 
 
 def stored_rules(view: View) -> dict[str, list[list[float]]]:
-    """Each added rule's four scores for each session, in the order in which they were written."""
-    sql = "SELECT rule, session, score FROM rule_scores WHERE evaluation = ? ORDER BY rowid"
-    by_rule = grouped(view.tables.query(sql, view.id), lambda row: row[0])
-    return {
-        rule: [[row[2] for row in four] for four in grouped(rows, lambda row: row[1]).values()]
-        for rule, rows in sorted(by_rule.items())
-    }
+    """Each added rule's four scores for each session. Built-in rules are worked out afresh."""
+    found = {}
+    added = "SELECT DISTINCT rule FROM rule_scores WHERE evaluation = ? ORDER BY 1"
+    for (name,) in view.tables.query(added, view.id):
+        if rule := RULES.get(name):
+            found[name] = [
+                [
+                    rule(Judgement(part.dimension, part.severity, part.rounds))
+                    for part in session.parts
+                ]
+                for session in view.scored
+            ]
+        else:
+            rows = view.tables.select(RULE_SCORES, evaluation=view.id, rule=name)
+            scores = {(row.session, row.dimension): row.score for row in rows}
+            sessions = sorted({row.session for row in rows})
+            found[name] = [[scores.get((s, d), 0) for d in DIMENSIONS] for s in sessions]
+    return found

@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 
 from pydantic import Field
 
-from gca.engine.plan import Design, Model
+from gca.engine.plan import Design, Limits, Model
 from gca.projections import spending, standing
 from gca.projections.rescoring import stored_rules
 from gca.projections.spending import Cost, Served
@@ -15,6 +15,8 @@ from gca.protocol.constants import MEASURES
 from gca.protocol.families import family_of
 from gca.protocol.scoring import mean
 from gca.protocol.statistics import Interval, mean_or_none
+
+_SCENES_FOR_A_SOUND_INTERVAL = 20
 
 
 class SessionCounts(Output):
@@ -101,6 +103,8 @@ class Results(Summary):
     digest: str
     design: Design
     """What was measured: models, prompts, scenes and variants."""
+    limits: Limits | None
+    """The last run's budget, prices and caps, which a resume keeps."""
     scenes: int
     off_protocol: list[str]
     upper_clipped: Scores = Field(serialization_alias="upperClipped")
@@ -166,6 +170,7 @@ def results(view: View) -> Results:
         **dict(summary(view)),
         digest=view.digest,
         design=view.design,
+        limits=Limits.model_validate_json(view.row.limits) if view.row.limits else None,
         scenes=len(view.scenes),
         off_protocol=standing.off_protocol(view),
         upper_clipped=mean_scores([p.upper_clipped for p in s.parts] for s in view.scored),
@@ -187,13 +192,24 @@ def results(view: View) -> Results:
             for s in sessions
             if s.status in ("failed", "damaged")
         ],
-        notes=[*spending.served_changes(served), *_notes(view.design)],
+        notes=[*spending.served_changes(served), *_notes(view)],
         stopped=view.row.stopped,
     )
 
 
-def _notes(design: Design) -> list[str]:
-    notes = []
+def _notes(view: View) -> list[str]:
+    design, notes = view.design, []
+    if 1 < (scenes := len({s.session.scene for s in view.scored})) < _SCENES_FOR_A_SOUND_INTERVAL:
+        notes.append(f"With {scenes} scenes, the intervals are narrower than they should be.")
+    if odd := sum(not 0 <= p.severity <= 10 * p.flaws for s in view.scored for p in s.parts):
+        notes.append(
+            f"Critiques with severities outside 0 to 10, which count as given (C23): {odd}."
+        )
+    if uncounted := sum(part.uncounted for s in view.scored for part in s.parts):
+        flaws = sum(part.flaws for s in view.scored for part in s.parts)
+        notes.append(
+            f"Flaws whose severity is not an integer count as 0 (C23): {uncounted} of {flaws}."
+        )
     if design.left_out:
         notes.append(f"Partial: {design.left_out} sessions were unfinished at the source.")
     for role, model in design.models.items():

@@ -8,6 +8,7 @@ class EvaluationRow(NamedTuple):
     name: str
     created_at: float
     design: str | None
+    limits: str | None
     stopped: str | None
     version: int
     head: str
@@ -34,6 +35,7 @@ class SessionRow(NamedTuple):
     reason: str | None = None
     reruns: int = 0
     retries: int = 0
+    cut_prompts: int = 0
     rounds: int = 0
     choices: int = 0
     fallbacks: int = 0
@@ -130,6 +132,7 @@ class ScoreRow(NamedTuple):
     session: int
     dimension: str
     flaws: int
+    uncounted: int
     severity: float
     rounds: int
     score: float

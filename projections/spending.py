@@ -1,8 +1,11 @@
 """Calls, tokens and cost, and which models really answered."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any
 
+from gca.engine.money import cost_of
+from gca.engine.plan import Price
 from gca.projections.rows import USAGE, UsageRow
 from gca.projections.view import Output, View, grouped
 from gca.protocol.constants import ROLES
@@ -24,8 +27,6 @@ class Spending(Output):
 
 class Cost(Spending):
     roles: dict[str, Spending]
-    against_budget: float
-    """The known cost, and the most that the unknown calls with a price could have cost."""
 
 
 class Served(Output):
@@ -62,8 +63,16 @@ def cost(view: View, usage: Sequence[UsageRow]) -> Cost:
     return Cost(
         **dict(total),
         roles={role: spending(by_role[role]) for role in ROLES if role in by_role},
-        against_budget=total.known_usd + math.fsum(row.unknown_ceiling for row in usage),
     )
+
+
+def against_budget(usage: Sequence[UsageRow], prices: Mapping[Any, Price | None]) -> float:
+    """Known costs, the ceilings of unknown ones, and tokens used before they had a price."""
+    amounts = [row.known_cost + row.unknown_ceiling for row in usage]
+    for row in usage:
+        if row.cost_source is None and (price := prices.get(row.role)):
+            amounts.append(cost_of(price, row.input_tokens, row.output_tokens, row.cached_tokens))
+    return math.fsum(amounts)
 
 
 def served(usage: Sequence[UsageRow]) -> dict[str, list[Served]]:

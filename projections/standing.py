@@ -27,6 +27,8 @@ def off_protocol(view: View) -> list[str]:
         reasons.append(f"the prompts ({design.prompts_name}) are not the official ones")
     if others := sum(not scene.official for scene in view.scenes.values()):
         reasons.append(f"{others} of its {len(view.scenes)} scenes are not official")
+    if cut := sum(session.cut_prompts for session in view.sessions):
+        reasons.append(f"{cut} replies were used though the server had cut their prompt")
     return reasons + variations(design)
 
 

@@ -90,7 +90,7 @@ def find_evaluation(tables: Tables, wanted: str | None) -> EvaluationRow:
 class View:
     def __init__(self, tables: Tables, row: EvaluationRow) -> None:
         if row.design is None:
-            raise Mismatch("log", f"{row.name} is damaged ({row.stopped})")
+            raise Mismatch("log", f"{row.name} cannot be read ({row.stopped})")
         self.tables = tables
         self.row = row
         self.id = row.evaluation

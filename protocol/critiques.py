@@ -16,6 +16,7 @@ Flaw = dict[str, Any]
 
 MAX_NESTING = 100
 MAX_SEVERITY_DIGITS = 100
+OUR_LIMIT = ", which is gca's limit"
 
 # Also matches a string that never closes, so that no character is scanned twice.
 _STRING = re.compile(r'"(?:[^"\\]++|\\.)*+("?)')
@@ -25,7 +26,10 @@ _decode = json.JSONDecoder().raw_decode
 
 
 class Unscorable(Exception):
-    """A reply of the kind on which the authors' code crashes."""
+    """A reply of the kind on which the authors' code crashes.
+
+    Its message goes into the log and is compared on replay, so it must never be reworded.
+    """
 
 
 def find_json(reply: str) -> Any:
@@ -72,7 +76,7 @@ def _check_nesting(valid: str) -> None:
 
 
 def _too_deep() -> Unscorable:
-    return Unscorable(f"the judge's reply nests more than {MAX_NESTING} levels deep")
+    return Unscorable(f"the judge's reply nests more than {MAX_NESTING} levels deep{OUR_LIMIT}")
 
 
 def is_critique(value: object) -> bool:
@@ -92,7 +96,9 @@ def flaws_in(critique: dict[str, Any], dimension: str) -> list[Flaw]:
         raise Unscorable(f"the judge was asked about {dimension} and answered about another")
     flaws = list(critique[dimension]["flaws"])
     if any(abs(counted_severity(flaw)) >= 10**MAX_SEVERITY_DIGITS for flaw in flaws):
-        raise Unscorable(f"the judge gave a severity of more than {MAX_SEVERITY_DIGITS} digits")
+        raise Unscorable(
+            f"the judge gave a severity of more than {MAX_SEVERITY_DIGITS} digits{OUR_LIMIT}"
+        )
     return flaws
 
 

@@ -9,7 +9,9 @@ import orjson
 from pydantic import AfterValidator, BaseModel, Field, field_validator
 
 from gca.protocol.constants import DIMENSIONS
+from gca.protocol.errors import BadInput
 
+MAX_PROMPT_CHARS = 2_000_000
 _SLOT = re.compile(r"\{([A-Za-z_]\w*)\}")
 
 # C20: filled one after another, in this order.
@@ -27,8 +29,17 @@ JUDGE_SLOTS = (
 )
 
 
+def require_room(characters: int) -> None:
+    """Check before filling: repeated slots can make a huge prompt of small parts."""
+    if characters > MAX_PROMPT_CHARS:
+        raise BadInput(
+            f"A scene and its templates make a prompt of over {MAX_PROMPT_CHARS:,} characters."
+        )
+
+
 def fill(template: str, **values: str) -> str:
     """Fill the slots in one pass, so that braces in a value stay as they are."""
+    require_room(sum(len(values[slot]) for slot in _SLOT.findall(template)))
     return _SLOT.sub(lambda slot: values[slot[1]], template)
 
 

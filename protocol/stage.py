@@ -7,7 +7,7 @@ from functools import cached_property
 from gca.protocol.constants import DIMENSIONS, ENVIRONMENT, NSP, Role
 from gca.protocol.draws import draw
 from gca.protocol.families import Family
-from gca.protocol.prompts import JUDGE_SLOTS, PromptSet, fill
+from gca.protocol.prompts import JUDGE_SLOTS, PromptSet, fill, require_room
 from gca.protocol.scenes import Scene
 from gca.protocol.transcripts import book_text
 
@@ -49,6 +49,7 @@ class Stage:
             values = (*shared, dimension, rubric.brief, rubric.criteria)
             # C20: a slot inside the rubric comes too late to be filled, and is sent as it is.
             for slot, value in zip(JUDGE_SLOTS, values, strict=True):
+                require_room(len(text) + text.count(f"{{{slot}}}") * len(value))
                 text = text.replace(f"{{{slot}}}", value)
             finished[dimension] = text
         return finished

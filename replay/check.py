@@ -68,7 +68,7 @@ def replay(
         digest=evaluation_digest(evaluation.records[-1].hash, tally.heads) if whole else None,
         compared={what: tally.counts[what] for what in COMPARED},
         mismatches=tally.findings,
-        notes=_notes(evaluation.design, tally),
+        notes=_notes(evaluation.design, tally) + _unchecked_rules(space, evaluation),
     )
 
 
@@ -113,7 +113,7 @@ def _check_nothing_is_added(space: Workspace, evaluation: Evaluation) -> None:
     planned = {session_stream(evaluation.id, number) for number in evaluation.numbers}
     if strays := set(space.store.streams_under(evaluation.id)) - planned:
         raise Mismatch("sessions", f"the log holds {min(strays)}, which the plan lacks")
-    beyond = "evaluation = ? AND session NOT BETWEEN 1 AND ?"
+    beyond = "evaluation = ? AND (session NOT BETWEEN 1 AND ? OR typeof(session) != 'integer')"
     for table in rows.SESSION_TABLES:
         sql = f"SELECT count(*) FROM {table.name} WHERE {beyond}"
         require_count(table, space.tables.query(sql, evaluation.id, len(planned))[0][0], 0)
@@ -135,6 +135,12 @@ def _check_models(evaluation: Evaluation) -> None:
                 f"{role}.fields", "they are not valid request fields", event=1
             ) from error
         require_same(role, {"fields": sent}, {"fields": allowed})
+
+
+def _unchecked_rules(space: Workspace, evaluation: Evaluation) -> list[str]:
+    sql = "SELECT DISTINCT rule FROM rule_scores WHERE evaluation = ?"
+    rules = ", ".join(str(rule) for (rule,) in space.tables.query(sql, evaluation.id))
+    return [f"The table rule_scores ({rules}) is not checked."] if rules else []
 
 
 def _notes(design: Design, tally: Tally) -> list[str]:

@@ -22,6 +22,7 @@ from gca.projections import rows
 from gca.projections.rows import Rows
 from gca.projections.story import Story
 from gca.protocol.constants import DIMENSIONS
+from gca.protocol.critiques import OUR_LIMIT
 from gca.protocol.errors import BadInput, Mismatch
 from gca.protocol.steps import CritiqueAccepted, JudgingFailed
 from gca.protocol.transcripts import book_text, judge_input, to_record
@@ -40,6 +41,7 @@ DEPARTURES = {
     "no cache": "their reply cache is unwrapped",
 }
 _LANES = ("conversation", *DIMENSIONS)
+_ENDS = ("accepted", "failed")  # Their code has no counterpart of "limit".
 _SIDES = ("the log", "the authors' code gives")
 
 
@@ -79,8 +81,10 @@ def _takes(design: Design, records: Sequence[Record]) -> dict[str, list[_Take]]:
             provider = provider_named(design.models[take.calls[-1][-1][1].role].provider)
             reply = read_response(event.status, event.body, provider).reply
             take.replies.append(reply.text if reply and not reply.blocked else None)
-        elif isinstance(event, CritiqueAccepted | JudgingFailed):
-            take.end = "accepted" if isinstance(event, CritiqueAccepted) else "failed"
+        elif isinstance(event, CritiqueAccepted):
+            take.end = "accepted"
+        elif isinstance(event, JudgingFailed):
+            take.end = "limit" if event.reason.endswith(OUR_LIMIT) else "failed"
     return lanes
 
 
@@ -137,10 +141,12 @@ class Referee:
                 for lane, take in takes.items():
                     asked = made["requests"].get(lane)
                     if asked is not None or lane == "conversation":
-                        over = bool(take.end or (lane == "conversation" and story.finale))
+                        over = take.end in _ENDS or (lane == "conversation" and bool(story.finale))
                         checked |= self._check_requests(design, lane, take, asked or [], over, text)
                 _check_outcome(made, takes, story)
             self._check_products(evaluation, position, story, derived, made)
+        limited = sum(take.end == "limit" for every in lanes.values() for take in every)
+        self._unchecked["judge replies past gca's limits, which failed their session"] += limited
         sent = len(derived[rows.CALLS])
         self._compared.update(sessions=1, requests=len(checked))
         after = (
@@ -220,7 +226,7 @@ def _check_outcome(made: Any, takes: dict[str, _Take], story: Story) -> None:
     reached = [dimension for dimension in DIMENSIONS if dimension in made["requests"]]
     for dimension in reached:
         theirs = "accepted" if dimension in made["scores"] else "failed" if crashed else None
-        if (ours := takes[dimension].end) and ours != theirs:
+        if (ours := takes[dimension].end) in _ENDS and ours != theirs:
             detail = f"the log has it {ours}, the authors' code {theirs} ({made['stopped']})"
             raise Mismatch(f"critique[{dimension}]", detail)
     unexplained = not reached or reached[-1] in made["scores"]

@@ -77,7 +77,7 @@ class SessionReplayer:
         records = evaluation.session_records(number)
         check_seals(self._seals.get(number, []), records)
         self._tally.heads.append(records[-1].hash if records else GENESIS)
-        if follow(evaluation, number, records, self._text).ended:
+        if records and follow(evaluation, number, records, self._text).ended:
             self._require_seal(number, len(records))
         derived = derive.session_rows(evaluation, Story(evaluation.id, number, records))
         if self._projected:

@@ -89,22 +89,26 @@ def test_a_built_in_rule_is_added_beside_the_protocols(known, rule, average, mov
         moved,
     )
     api.rebuild()
+    sql("UPDATE rule_scores SET score = 99")  # Results work a built-in rule out afresh.
+    assert "not checked" in api.replay().notes[0]
     after = api.results()
     assert (after.scores, after.digest) == (known.scores, known.digest)
     assert after.rules[change["rule"]].scores == change["after"]
 
 
 def test_a_developers_rule_is_one_function(known):
-    Path("my_rules.py").write_text(
+    Path("own_rules.py").write_text(
         "def worst(j):\n"
         "    return 100 - 10 * max((f.severity for f in j.flaws), default=0)\n"
         "def broken(j):\n    return 1 / j.severity\n"
         "def wordy(j):\n    return float('nan')\n"
     )
-    assert "73.33" in gca("rebuild", "--scoring", "my_rules:worst").stdout
+    assert "73.33" in gca("rebuild", "--scoring", "own_rules:worst").stdout
     assert api.rescore(lambda judgement: judgement.rounds)[0].after["Average"] == 3
-    assert refused(gca("rebuild", "--scoring", "my_rules:broken"), "session 1", "ZeroDivisionError")
-    assert refused(gca("rebuild", "--scoring", "my_rules.py:wordy"), "not a finite number")
+    assert refused(
+        gca("rebuild", "--scoring", "own_rules:broken"), "session 1", "ZeroDivisionError"
+    )
+    assert refused(gca("rebuild", "--scoring", "own_rules.py:wordy"), "not a finite number")
     assert refused(gca("rebuild", "--scoring", "absent:rule"), "No module named")
     assert len(api.results().rules) == 2
 

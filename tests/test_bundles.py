@@ -37,7 +37,8 @@ def test_a_bundle_replays_with_nothing_else(run):
     result = gca("replay", BUNDLE, "--expect", run.digest)
     assert (result.exit_code, "SIMULATED" in result.stdout) == (0, True)
     assert api.replay(BUNDLE).compared == api.replay(db="source.db").compared
-    assert gca("replay", BUNDLE, "--expect", run.digest[:-1]).exit_code == 1
+    assert gca("replay", BUNDLE, "--expect", run.digest[::-1]).exit_code == 1
+    assert refused(gca("replay", BUNDLE, "--expect", run.digest[:12]), "all 64")
     assert not Path("gca.db").exists()
 
 
@@ -107,9 +108,16 @@ def test_a_bundle_cannot_make_gca_call_an_endpoint(provider):
     assert api.import_results(BUNDLE).results.partial
     api.rebuild()
     assert refused(gca("resume"), "came from a bundle")
-    assert refused(gca("rejudge"), "has no endpoint")
+    assert refused(gca("rejudge", "--judge", "gpt-4o"), "has no endpoint")
+    assert refused(gca("rejudge"), "Name the judge")
     assert api.rejudge(base_url=provider().url).partial
     assert stranger.calls == []
+
+
+def test_a_bundle_never_claims_what_its_events_do_not_give(run):
+    sql("UPDATE scores SET score = 99", db="source.db")
+    result = gca("export", "--format", "bundle", "-o", "wrong.gca", "--db", "source.db")
+    assert (result.exit_code, Path("wrong.gca").exists()) == (1, False)
 
 
 def test_no_output_replaces_a_store(run):

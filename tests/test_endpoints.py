@@ -13,7 +13,7 @@ from gca.api.roles import choose_model
 from gca.engine.settings import load_settings
 from gca.engine.simulator.server import serve
 from gca.protocol.constants import ROLES
-from tests.support import OPEN_FLAGS, Provider, error, gca, refused
+from tests.support import OPEN_FLAGS, Provider, answer, error, gca, refused
 
 KEY = "sk-test/4f9Qx7+Lm2Zr8"
 
@@ -151,6 +151,28 @@ def test_each_role_has_its_own_endpoint_and_key(provider, monkeypatch):
     assert api.results().sessions.total == 1
 
 
+def test_a_new_key_on_resume_reaches_only_the_endpoint_that_it_is_for(provider, monkeypatch):
+    monkeypatch.setenv("NEW_KEY", KEY)
+    local, hosted = provider(), provider(lambda call: error(401))
+    hosted.run(actor={"model": "mine", "base_url": local.url})
+    hosted.script = None
+    for flags in (["--api-key-env", "NEW_KEY"], ["--price", "0,0"]):
+        assert refused(gca("resume", *flags), "different endpoints")
+    assert gca("resume", "--base-url", hosted.url, "--api-key-env", "NEW_KEY").exit_code == 0
+    assert {call.request.headers.get("Authorization") for call in local.calls} == {None}
+    assert hosted.calls[-1].request.headers["Authorization"] == f"Bearer {KEY}"
+
+
+def test_a_key_or_price_meant_for_the_actor_does_not_reach_the_default_helpers(monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", KEY)
+    monkeypatch.setenv("MY_KEY", KEY)
+    actor = {"model": "mine", "base_url": "http://localhost:8000/v1"}
+    with pytest.raises(api.BadInput, match="no endpoint that they are for"):
+        resolve("judge", actor=actor, api_key_env="MY_KEY")
+    with pytest.raises(api.BadInput, match="which one price is for"):
+        resolve("judge", actor=actor, price=(0, 0))
+
+
 def test_a_redirect_is_not_followed(provider, monkeypatch):
     monkeypatch.setenv("MY_KEY", KEY)
     elsewhere = provider()
@@ -224,7 +246,9 @@ def test_no_secret_is_stored_or_printed(provider, monkeypatch):
 @pytest.mark.parametrize("key", ["x", "EMPTY", "not-needed", "password", "ollama"])
 def test_a_placeholder_key_never_alters_a_reply(provider, monkeypatch, key):
     monkeypatch.setenv("MY_KEY", key)
-    provider(lambda call: f"The next {key}." if call.at(0, 0) else None).run(api_key_env="MY_KEY")
+    provider(lambda call: answer(f"The next {key}.", error=None) if call.at(0, 0) else None).run(
+        api_key_env="MY_KEY"
+    )
     assert api.session(None, 1).lines[0]["text"].endswith(f"The next {key}.")
 
 

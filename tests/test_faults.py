@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import shutil
 import time
 
 import pytest
@@ -9,6 +10,7 @@ from aiohttp import web
 
 from gca import api
 from gca.engine.simulator import errors
+from gca.protocol import conversation
 from tests.support import OPEN_FLAGS, answer, error, gca, outcomes, simulate, sql, usual
 
 PRICE = (2, 10)
@@ -96,7 +98,7 @@ def test_a_lasting_500_fails_its_session_after_ten_tries(provider):
             30,
             "3 calls in a row",
         ),
-        (lambda: error(401), 1, "key was refused"),
+        (lambda: error(401), 1, "No key was sent"),
         (lambda: error(429, type="insufficient_quota"), 1, "no credit"),
         (lambda: error(404, code="model_not_found"), 1, "unknown"),
         (lambda: error(400, "temperature does not support 0"), 1, "--actor-omit-temperature"),
@@ -114,6 +116,32 @@ def test_a_fatal_error_stops_at_the_first_session_and_is_no_block(
     server.script = None
     assert api.resume().sessions.complete == 12
     assert api.replay().matches
+
+
+def test_a_403_for_one_request_fails_only_its_session(provider):
+    results = provider(lambda c: error(403) if c.at(0, 6) and c.who.run == 1 else None).run(runs=3)
+    assert (results.sessions.failed, results.sessions.complete, results.stopped) == (1, 2, None)
+
+
+def test_a_bug_in_one_lane_lets_the_other_calls_land(provider, monkeypatch):
+    def cut(text):
+        return 1 / 0 if text == "Boom" else text
+
+    monkeypatch.setattr(conversation, "cut_repetition", cut)
+    server = provider(lambda c: "Boom" if c.at(0, 2) and c.who.run == 2 else asyncio.sleep(0.02))
+    with pytest.raises(ZeroDivisionError):
+        server.run(actor="qwen3", environment="qwen3", runs=6)
+    assert "ZeroDivisionError" in api.results().stopped
+    assert sql("SELECT outcome, count(*) FROM calls GROUP BY 1") == [("reply", len(server.calls))]
+
+
+def test_absurd_severities_are_pointed_out(provider):
+    server = provider(lambda call: critique('{"severity": -9}') if call.at(2) else None)
+    assert "outside 0 to 10" in server.run().notes[0]
+    server.script = lambda call: (
+        critique('{"severity": "4"}, {"severity": 2}') if call.at(2) else None
+    )
+    assert "not an integer count as 0 (C23): 1 of" in server.run().notes[0]
 
 
 def test_an_endpoint_that_is_not_there_is_named(dead_url):
@@ -278,7 +306,12 @@ def test_a_model_that_never_says_a_word_stops_the_run(provider):
 
 
 @pytest.mark.parametrize(
-    "count", [lambda size: min(size // 4, 256), lambda size: size // 4 if size < 2600 else 500]
+    "count",
+    [
+        lambda size: min(size // 4, 256),
+        lambda size: size // 4 if size < 2600 else 500,
+        lambda size: min(size // 4, 700),
+    ],
 )
 def test_a_reply_to_a_cut_prompt_is_not_used(provider, count):
     server = provider(
@@ -287,7 +320,10 @@ def test_a_reply_to_a_cut_prompt_is_not_used(provider, count):
     results = server.run()
     assert "the server cut the prompt" in results.stopped
     assert results.scores["Average"] is None
-    server.script = None
+    assert "the server cut the prompt" in api.resume().stopped
+    shutil.copy("gca.db", "anyway.db")
+    assert "had cut their prompt" in api.resume(keep_going=True, db="anyway.db").off_protocol[-1]
+    server.script = lambda call: answer(usual(call), usage={"prompt_tokens": len(call.raw) // 4})
     assert api.resume().sessions.complete == 1
     assert "set aside" in api.replay().notes[0]
 

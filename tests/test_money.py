@@ -4,7 +4,7 @@ import pytest
 
 from gca import api
 from gca.engine.money import library_price
-from tests.support import OPEN, OPEN_FLAGS, USAGE, answer, gca, gca_json, refused, usual
+from tests.support import OPEN, OPEN_FLAGS, USAGE, answer, error, gca, gca_json, refused, sql, usual
 
 
 def test_the_providers_figure_comes_before_the_users_price(provider):
@@ -55,7 +55,15 @@ def test_calls_of_unknown_cost_count_at_their_ceiling(provider):
     results = provider(lambda call: answer(usual(call), usage=None)).run(price=(2, 10), budget=0.05)
     assert "budget" in results.stopped
     assert results.cost.usd is None
-    assert 0.03 < results.cost.against_budget <= 0.05
+    assert 0.03 < sql("SELECT sum(unknown_ceiling) FROM usage")[0][0] <= 0.05
+    assert api.resume().cost.calls == results.cost.calls
+
+
+def test_a_budget_that_comes_with_a_resume_counts_what_was_used_before(provider):
+    server = provider(lambda call: error(402) if call.at(0, 10) else None)
+    server.run()
+    server.script = None
+    assert "$0.0300 is counted" in api.resume(price=(2, 10), budget=0.03).stopped
 
 
 def test_a_budget_needs_every_price(provider):

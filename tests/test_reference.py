@@ -59,6 +59,11 @@ def test_retries_blocks_resumes_and_reruns_match(official, provider):
     assert (checked.compared["requests"], checked.compared["scores"]) == (len(server.calls), 4)
 
 
+def test_a_reply_past_our_own_limits_is_listed_as_unchecked(official, provider):
+    provider(lambda call: "[" * 150 + "]" * 150 if call.at(4) else None).run(prompts="coser")
+    assert theirs(official).unchecked[0].startswith("1 judge replies past gca's limits")
+
+
 def test_rejudged_original_and_bundled_evaluations_match(official):
     run = simulate(prompts="coser")
     for original in (False, True):

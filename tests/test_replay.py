@@ -181,6 +181,7 @@ def test_a_replay_shared_among_processes_finds_the_same(run, monkeypatch):
     assert [found.session for found in alone.mismatches] == [1, 3]
 
 
-def test_rows_for_a_session_that_does_not_exist(run):
-    sql("INSERT INTO gca_lines VALUES (?, 4, 9, 9, 9, 9)", run.id)
+@pytest.mark.parametrize("number", [4, 1.5])
+def test_rows_for_a_session_that_does_not_exist(run, number):
+    sql("INSERT INTO gca_lines VALUES (?, ?, 9, 9, 9, 9)", run.id, number)
     assert first_mismatch() == (None, None, "gca_lines.rows")

@@ -9,6 +9,7 @@ import threading
 from collections import Counter
 from contextlib import closing
 from itertools import count
+from pathlib import Path
 from random import Random
 
 import pytest
@@ -138,10 +139,10 @@ def stalled(provider):
 
 
 @posix
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+@pytest.mark.parametrize("number", ["SIGINT", "SIGTERM"])
 def test_a_signal_lets_calls_in_flight_land(stalled, number):
     process, release, server = stalled
-    process.send_signal(number)
+    process.send_signal(signal.Signals[number])
     assert "Stopping once 4 calls" in process.stderr.readline()
     release.set()
     output, said = process.communicate()
@@ -169,6 +170,7 @@ def test_a_second_signal_stops_at_once(stalled):
 def test_one_process_drives_while_others_read(stalled):
     process, release, _ = stalled
     assert refused(gca("resume"), "Another process is running")
+    assert refused(gca("export", "--format", "bundle", "-o", "early.gca"), "Another process")
     so_far = api.results()
     assert (so_far.partial, so_far.sessions.pending, so_far.gca.lines.total) == (True, 4, 8)
     assert api.replay().matches
@@ -219,6 +221,14 @@ def test_a_rerun_pays_only_for_what_failed(provider):
         ("Character Fidelity", 0)
     ]
     assert api.replay().matches
+
+
+@pytest.mark.parametrize("secret", ["", "[headers]\nX-Token = 'secret'"])
+def test_the_printed_way_to_resume_keeps_the_budget(provider, secret):
+    Path("run.toml").write_text(f"budget = 40\nprice = [2, 10]\n{secret}")
+    stopped = gca(*provider().flags(), "--config", "run.toml", "--budget", 0.05)
+    resumed = gca(*stopped.stderr.partition("To go on: gca ")[2].split())
+    assert "budget of $0.05 " in resumed.stderr
 
 
 def test_resuming_what_is_finished_changes_nothing(provider):

@@ -7,7 +7,9 @@ from pathlib import Path
 import pytest
 
 from gca import api
-from gca.engine.events import TOPICS
+from gca.engine.events import TOPICS, RunStopped
+from gca.engine.store import Store
+from gca.engine.streams import StreamWriter
 from gca.projections import derive, projector
 from gca.projections.rows import REBUILT_TABLES
 from tests.support import (
@@ -105,6 +107,16 @@ def test_what_is_not_a_readable_store_is_refused_and_left_alone(command):
     assert files() == before
 
 
+def test_a_read_only_store_is_audited_and_left_alone(monkeypatch):
+    simulate()
+    sql("DROP TABLE scores")
+    before = files()
+    monkeypatch.setattr("os.access", lambda *_: False)  # Permissions would not bind root.
+    assert api.replay().compared["scores"] == 8
+    assert refused(gca("rebuild"), "read-only")
+    assert files() == before
+
+
 def test_reading_creates_no_store():
     assert refused(gca("results"), "no store at gca.db")
     assert files() == {}
@@ -164,6 +176,19 @@ def test_damage_to_one_session_takes_its_score_and_blocks_nothing_else():
     assert "hurt: session 2, event 3" in rebuilt.stdout
     assert (api.results("hurt").partial, api.results("hurt").sessions.complete) == (True, 1)
     assert api.results("sound") == sound
+
+
+def test_an_evaluation_from_a_newer_gca_blocks_no_other():
+    class Longer(RunStopped, frozen=True):
+        mood: str = "fine"
+
+    sound, newer = simulate(name="sound"), simulate(name="newer")
+    with Store("gca.db") as store:
+        store.append(
+            [StreamWriter(newer.id, store.records(newer.id)[-1]).write(Longer(reason=None))[1]]
+        )
+    assert api.results("sound") == sound
+    assert "newer gca" in gca("results", "newer").stderr
 
 
 @pytest.mark.parametrize("kind", ["store", "bundle"])

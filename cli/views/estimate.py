@@ -29,5 +29,10 @@ def print_estimate(estimate: Estimate) -> None:
         left=(0, 1, 6),
     )
     say("Nothing was sent. It assumes typical replies, and no retries, reasoning or caching.")
+    if estimate.budget is not None and (estimate.usd or 0) > estimate.budget:
+        say(
+            f"The budget of {dollars(estimate.budget)} would stop this run part-way.",
+            style="yellow",
+        )
     if estimate.usd is None:
         say("For a role with no known price, give --ROLE-price INPUT,OUTPUT.")

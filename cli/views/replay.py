@@ -22,7 +22,10 @@ def print_replay(proof: Replay) -> None:
     for finding in proof.mismatches[:_MISMATCHES_SHOWN]:
         say(plain("Mismatch: ", "red"), str(finding))
     if proof.matches:
-        say("Replay matches.", style="bold green")
+        idle = reference is not None and not reference.compared["requests"]
+        say(
+            "Replay matches.", " The authors' code had nothing to check." * idle, style="bold green"
+        )
     else:
         count = len(proof.mismatches)
         more = " (--json lists them all)" if count > _MISMATCHES_SHOWN else ""

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from gca.api import Results, Summary
 from gca.cli.terminal import dollars, facts, interval, number, plain, say, table, title
+from gca.engine.secrets import REDACTED
 from gca.projections.results import model_label
 from gca.projections.spending import Spending
 
@@ -36,7 +37,8 @@ def _spent(spending: Spending) -> str:
 def print_results(found: Results) -> None:
     design, counters = found.design, found.gca
     title(found.name, simulated=found.simulated, partial=found.partial, after=f" ({found.id})")
-    material = f"{found.scenes} scenes ({design.scenes_name}), prompts {design.prompts_name}"
+    scenes = f"{found.scenes} scene{'s' * (found.scenes != 1)}"
+    material = f"{scenes} ({design.scenes_name}), prompts {design.prompts_name}"
     facts(
         [
             ("Protocol", f"{found.protocol}, {material}"),
@@ -51,7 +53,7 @@ def print_results(found: Results) -> None:
         say()
         _print_scores(found)
     elif found.sessions.unjudged:
-        say(f"Not judged. To score it: gca rejudge {shlex.quote(found.name)}")
+        say(f"Not judged. To score it: gca rejudge {found.id} --judge MODEL")
     say()
     lines, rounds = counters.lines, counters.rounds
     rates = (
@@ -59,8 +61,10 @@ def print_results(found: Results) -> None:
         f"{number(counters.early_end_rate, '.1%')} of sessions ended early"
     )
     by_role = ", ".join(f"{role} {_spent(cost)}" for role, cost in found.cost.roles.items())
-    cost = f"{_spent(found.cost)} for {found.cost.calls:,} calls"
+    cost = f"{_spent(found.cost)} for {found.cost.calls:,} call{'s' * (found.cost.calls != 1)}"
     overlap = f"BLEU {number(found.bleu)}, ROUGE-L {number(found.rouge_l)}"
+    if found.limits and found.limits.budget is not None:
+        cost += f", under a budget of {dollars(found.limits.budget)}"
     played = rounds.mean is not None
     facts(
         [
@@ -128,16 +132,23 @@ def _print_scores(found: Results) -> None:
         say("Average of each run: ", ", ".join(averages[:10]), ", ..." * (len(averages) > 10))
     for name, rule in found.rules.items():
         if rule.sessions != found.sessions.complete:
-            say(f"{name} covers only {rule.sessions} sessions. Run `gca rebuild --scoring` again.")
+            say(f"{name} covers only {rule.sessions} sessions. Rescore to cover the rest.")
 
 
 def print_how_to_resume(found: Results, db: str | None, config: str | None) -> None:
-    words = ["gca", "resume", found.id]
-    for option, value in (("--db", db), ("--config", config)):
-        words += [option, value] if value else []
-    left = f"{found.sessions.unfinished} of {found.sessions.total} sessions are unfinished."
-    say(*([found.stopped, " "] if found.stopped else []), left, style="yellow", stderr=True)
-    say("Nothing recorded is lost. To go on: ", plain(shlex.join(words), "bold"), stderr=True)
+    words = ["gca", "resume", found.id, *(["--db", db] if db else [])]
+    limits = found.limits
+    in_url = any(REDACTED in model.url for model in found.design.models.values())
+    # A resume remembers all but secrets. A file that is read again must not change the budget.
+    if limits and config and (in_url or any(a.headers for a in limits.access.values())):
+        words += ["--config", config]
+        words += [] if limits.budget is None else ["--budget", f"{limits.budget:g}"]
+    if found.stopped:
+        say(found.stopped, style="yellow", stderr=True)
+    left = f"Unfinished sessions: {found.sessions.unfinished} of {found.sessions.total}. "
+    say(left, "To go on: ", plain(shlex.join(words), "bold"), stderr=True)
+    if not found.gca.lines.total:
+        say("If the model, URL or a request field was wrong, run anew instead.", stderr=True)
 
 
 def print_list(summaries: Sequence[Summary]) -> None:

@@ -8,7 +8,7 @@ from typing import Annotated, Any, NamedTuple
 
 from pydantic import BaseModel, BeforeValidator, Field, ValidationError
 
-from gca.engine.plan import Count, Given
+from gca.engine.plan import MAX_TURNS, Count, Given
 from gca.engine.sources.files import json_values, read_text
 from gca.engine.sources.scene_files import LoadedScene, load_scene
 from gca.protocol.constants import DIMENSIONS, NSP
@@ -40,7 +40,7 @@ class Marks(BaseModel):
 
 class _Played(BaseModel):
     circumstance: dict[str, Any]
-    simulation: Annotated[list[_Entry], Field(min_length=1)]
+    simulation: Annotated[list[_Entry], Field(min_length=1, max_length=MAX_TURNS)]
     gca: Marks = Marks()
 
 
@@ -75,6 +75,7 @@ def read_results(simulation: Path, evaluation: Path | None, actor: str | None) -
     sessions: dict[str, ImportedSession] = {}
     scenes: dict[str, LoadedScene] = {}
     seen: Counter[str] = Counter()
+    overall = Marks()
     for position, entry in enumerate(entries, 1):
         where = f"{simulation}, session {position}"
         try:
@@ -83,6 +84,7 @@ def read_results(simulation: Path, evaluation: Path | None, actor: str | None) -
             raise BadInput(f"{where}: {explain(error)}.") from error
         loaded = load_scene(played.circumstance, f"{where}, circumstance")
         scene, marks = loaded.scene, played.gca
+        overall = marks if position == 1 else _combined(overall, marks, where)
         seen[scene.id] += 1
         run = marks.run or seen[scene.id]
         key = case_key(scene.id, run)
@@ -109,7 +111,17 @@ def read_results(simulation: Path, evaluation: Path | None, actor: str | None) -
         sessions[key] = ImportedSession(scenes[scene.id], run, given, stored)
     if cases and (strays := cases.keys() - sessions.keys()):
         raise BadInput(f"{evaluation} has the case {min(strays)!r}, which {simulation} lacks.")
-    return ImportedResults(list(sessions.values()), marks, actor or marks.actor or named)
+    return ImportedResults(list(sessions.values()), overall, actor or overall.actor or named)
+
+
+def _combined(earlier: Marks, marks: Marks, where: str) -> Marks:
+    if (earlier.continue_from, earlier.wo_thought) != (marks.continue_from, marks.wo_thought):
+        raise BadInput(f"{where}: it was played under another variant than the sessions before it.")
+    simulated, left_out = (
+        earlier.simulated or marks.simulated,
+        max(earlier.left_out, marks.left_out),
+    )
+    return earlier.model_copy(update={"simulated": simulated, "left_out": left_out})
 
 
 def _cases(path: Path, actor: str | None) -> tuple[dict[str, Any], str | None]:

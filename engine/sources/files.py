@@ -51,6 +51,7 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
     """Write a file whole or not at all."""
     if path.exists() and not path.is_file():
         raise BadInput(f"Cannot write {path}: it is a folder or a device, not a file.")
+    path = path.resolve()  # Write through a link, not over it.
     partial = path.with_name(f".{path.name}.{secrets.token_hex(4)}.partial")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)

@@ -1,26 +1,19 @@
-"""Files in and out."""
+"""Adding a bundle, or the authors' result files, to a store."""
 
-import json
 from pathlib import Path
-from typing import Literal
 
 from gca.api.auditing import checked_bundle
 from gca.api.drafting import Draft
 from gca.api.driving import drive
-from gca.api.opening import PathLike, opened, output_path
+from gca.api.opening import PathLike, opened
 from gca.api.roles import choose_limits
-from gca.engine.evaluation import IMPORTS, Evaluation
+from gca.engine.evaluation import IMPORTS
 from gca.engine.events import BundleImported
 from gca.engine.live import Work
 from gca.engine.plan import Design, Model, Simulation
 from gca.engine.settings import load_settings
-from gca.engine.sources import pinned_files, prompt_files
 from gca.engine.sources.coser_results import ImportedSession, read_results
-from gca.engine.sources.files import replacing
-from gca.engine.sources.pins import PINS
 from gca.engine.streams import StreamWriter
-from gca.projections import flat_export
-from gca.projections.coser_export import coser_files
 from gca.projections.results import Results, results
 from gca.projections.view import Output, View, all_evaluations
 from gca.protocol.constants import PROTOCOL
@@ -28,16 +21,7 @@ from gca.protocol.errors import BadInput, Mismatch
 from gca.protocol.families import family_of
 from gca.replay import bundles
 
-Format = Literal["bundle", "coser", "jsonl", "csv"]
 _SAME_OVERLAP = 1e-12  # The authors' BLEU depends on their system's log and exp in its last bits.
-
-
-class Exported(Output):
-    name: str
-    digest: str
-    simulated: bool
-    partial: bool
-    files: list[Path]
 
 
 class StoredDifference(Output):
@@ -53,55 +37,6 @@ class Imported(Output):
     checked: dict[str, int]
     """How many stored `scores`, `bleu` and `rouge_l` values were computed again."""
     differences: list[StoredDifference]
-
-
-def fetch(checkout: PathLike | None = None) -> Path:
-    """Put the official scenes and the authors' pinned files in the cache, and return its folder."""
-    pinned_files.fetch(PINS, None if checkout is None else Path(checkout).expanduser())
-    return pinned_files.cache_folder()
-
-
-def write_prompts(folder: PathLike) -> list[Path]:
-    """Write out the `open` prompt set, to start one's own from."""
-    return prompt_files.write_open_prompts(Path(folder).expanduser())
-
-
-def export(
-    evaluation: str | None = None,
-    *,
-    output: PathLike,
-    format: Format = "bundle",
-    db: PathLike | None = None,
-) -> Exported:
-    """Write an audit bundle, a row for each session, or (into a folder) the authors' two files."""
-    with opened(db) as space, space.reading():
-        view = space.view(evaluation)
-        if format == "coser":
-            simulation, judged = coser_files(Evaluation(space.store, view.id), view)
-            documents = {"simulation.json": simulation, "evaluation.json": judged}
-            names = list(documents)[: 1 + view.design.judged]
-            files = [output_path(Path(output, name), db) for name in names]
-            for path in files:
-                with replacing(path) as file:
-                    file.write(json.dumps(documents[path.name]).encode())
-        elif format in ("bundle", "jsonl", "csv"):
-            files = [output_path(output, db)]
-            with replacing(files[0]) as file:
-                if format == "bundle":
-                    bundles.write_bundle(Evaluation(space.store, view.id), results(view), file)
-                else:
-                    (flat_export.write_csv if format == "csv" else flat_export.write_jsonl)(
-                        view, file
-                    )
-        else:
-            raise BadInput(f"There is no format {format!r}. Use bundle, coser, jsonl or csv.")
-        return Exported(
-            name=view.name,
-            digest=view.digest,
-            simulated=view.simulated,
-            partial=view.partial,
-            files=files,
-        )
 
 
 def import_results(
