@@ -23,7 +23,7 @@ def write_scenes(source: Path, count: int, path: Path) -> None:
             if copy:  # Exact copies would share stored prompts and cached tokens, and flatter gca.
                 luck = Random(number)
                 scene = scene | {
-                    "i_c": 1000 + copy,
+                    "i_c": 1000 + number,
                     "scenario": _shuffled(scene["scenario"], luck),
                     "dialogues": luck.sample(scene["dialogues"], len(scene["dialogues"])),
                 }

@@ -32,7 +32,7 @@ class _Reporter:
         if last and state.calls < last.calls:  # The next evaluation has begun.
             self._started = now
         rate = state.calls / max(now - self._started, 0.1)
-        words = f"sessions, {rate:,.1f} calls/s, {state.retries} retries"
+        words = f"sessions, {rate:,.{0 if rate >= 100 else 2}f} calls/s, {state.retries} retries"
         words += f", {state.failed} failed" if state.failed else ""
         words += f", {dollars(state.cost)}" if state.cost else ""
         if state.stopping and state.in_flight and not (last and last.stopping):
