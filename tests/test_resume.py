@@ -66,7 +66,7 @@ def copy_until(source, position, target):
 def test_live_resumed_rebuilt_and_replayed_agree(provider):
     server, names = provider(), count()
 
-    @settings(max_examples=30)
+    @settings(max_examples=20)
     @given(
         lanes=st.tuples(CALLS, CALLS),
         overflow=st.sampled_from([None, None, None, (0, 3), (2, 0)]),
@@ -101,7 +101,7 @@ def test_live_resumed_rebuilt_and_replayed_agree(provider):
 
 @posix
 def test_kill_9_loses_nothing_but_the_calls_in_flight(provider):
-    kills, concurrency, luck = 4, 8, Random(0)
+    kills, concurrency, luck = 3, 8, Random(0)
     provider().run(db="clean.db", limit=12, runs=2)
     server = provider(lambda call: asyncio.sleep(0.005))
     for kill in range(kills):

@@ -4,7 +4,7 @@ import shlex
 from collections.abc import Sequence
 
 from gca.api import Results, Summary
-from gca.cli.terminal import dollars, facts, interval, number, plain, say, table, title
+from gca.cli.terminal import Cell, dollars, facts, interval, number, plain, say, table, title
 from gca.engine.secrets import REDACTED
 from gca.projections.results import model_label
 from gca.projections.spending import Spending
@@ -35,7 +35,7 @@ def _spent(spending: Spending) -> str:
 
 
 def print_results(found: Results) -> None:
-    design, counters = found.design, found.gca
+    design = found.design
     title(found.name, simulated=found.simulated, partial=found.partial, after=f" ({found.id})")
     scenes = f"{found.scenes} scene{'s' * (found.scenes != 1)}"
     material = f"{scenes} ({design.scenes_name}), prompts {design.prompts_name}"
@@ -55,56 +55,41 @@ def print_results(found: Results) -> None:
     elif found.sessions.unjudged:
         say(f"Not judged. To score it: gca rejudge {found.id} --judge MODEL")
     say()
-    lines, rounds = counters.lines, counters.rounds
-    rates = (
-        f"{number(counters.nsp_fallback_rate, '.1%')} of speakers drawn by fallback, "
-        f"{number(counters.early_end_rate, '.1%')} of sessions ended early"
-    )
-    by_role = ", ".join(f"{role} {_spent(cost)}" for role, cost in found.cost.roles.items())
-    cost = f"{_spent(found.cost)} for {found.cost.calls:,} call{'s' * (found.cost.calls != 1)}"
-    overlap = f"BLEU {number(found.bleu)}, ROUGE-L {number(found.rouge_l)}"
-    if found.limits and found.limits.budget is not None:
-        cost += f", under a budget of {dollars(found.limits.budget)}"
-    played = rounds.mean is not None
-    facts(
-        [
-            (
-                "Overlap",
-                None if found.bleu is None else overlap,
-            ),
-            (
-                "Lines",
-                ", ".join(f"{count:,} {kind}" for kind, count in lines),
-            ),
-            (
-                "R",
-                f"mean {number(rounds.mean)}, from {histogram(rounds.counts)}" if played else None,
-            ),
-            ("Turns", rates if played else None),
-            (
-                "Cost",
-                cost + (f" ({by_role})" if found.cost.known_usd else "")
-                if found.cost.calls
-                else None,
-            ),
-            ("Digest", found.digest),
-            *(("Note", note) for note in found.notes),
-            *(
-                (
-                    "Failed",
-                    plain(f"session {failure.session} ({failure.scene}): {failure.reason}", "red"),
-                )
-                for failure in found.failures[:_FAILURES_SHOWN]
-            ),
-            (
-                "Failed",
-                "and more, which --json lists" if found.failures[_FAILURES_SHOWN:] else None,
-            ),
-            ("Stopped", plain(found.stopped, "yellow") if found.stopped else None),
-            ("Ranking", "eligible" if found.ranking.eligible else "not eligible:"),
-            *(("", f"- {reason}") for reason in found.ranking.reasons),
-        ]
-    )
+    facts(_measurements(found) + _caveats(found))
+
+
+def _measurements(found: Results) -> list[tuple[str, Cell]]:
+    counters, cost = found.gca, found.cost
+    pairs: list[tuple[str, Cell]] = []
+    if found.bleu is not None:
+        pairs.append(("Overlap", f"BLEU {number(found.bleu)}, ROUGE-L {number(found.rouge_l)}"))
+    pairs.append(("Lines", ", ".join(f"{count:,} {kind}" for kind, count in counters.lines)))
+    if (rounds := counters.rounds).mean is not None:
+        drawn = f"{number(counters.nsp_fallback_rate, '.1%')} of speakers drawn by fallback"
+        early = f"{number(counters.early_end_rate, '.1%')} of sessions ended early"
+        pairs.append(("R", f"mean {number(rounds.mean)}, from {histogram(rounds.counts)}"))
+        pairs.append(("Turns", f"{drawn}, {early}"))
+    if cost.calls:
+        words = f"{_spent(cost)} for {cost.calls:,} call{'s' * (cost.calls != 1)}"
+        if cost.known_usd:
+            words += f" ({', '.join(f'{role} {_spent(of)}' for role, of in cost.roles.items())})"
+        if found.limits and found.limits.budget is not None:
+            words += f", under a budget of {dollars(found.limits.budget)}"
+        pairs.append(("Cost", words))
+    return [*pairs, ("Digest", found.digest)]
+
+
+def _caveats(found: Results) -> list[tuple[str, Cell]]:
+    pairs: list[tuple[str, Cell]] = [("Note", note) for note in found.notes]
+    for failure in found.failures[:_FAILURES_SHOWN]:
+        place = f"session {failure.session} ({failure.scene})"
+        pairs.append(("Failed", plain(f"{place}: {failure.reason}", "red")))
+    if more := len(found.failures[_FAILURES_SHOWN:]):
+        pairs.append(("Failed", f"and {more} more, which --json lists"))
+    if found.stopped:
+        pairs.append(("Stopped", plain(found.stopped, "yellow")))
+    pairs.append(("Ranking", "eligible" if found.ranking.eligible else "not eligible:"))
+    return pairs + [("", f"- {reason}") for reason in found.ranking.reasons]
 
 
 def _print_scores(found: Results) -> None:
