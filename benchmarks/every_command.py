@@ -1,6 +1,5 @@
 """Each command, and its function in `gca.api`, at several sizes."""
 
-import json
 import subprocess
 import sys
 from collections import defaultdict
@@ -37,6 +36,10 @@ JOBS = (
         "rejudge('a', base_url='{url}', concurrency=256)",
     ),
 )
+_RUN = (
+    "run(actor='gpt-4o', base_url={url!r}, scenes='scenes.jsonl', prompts={prompts!r}, "
+    "runs={runs}, concurrency={at_once}, db='api.db')"
+)
 _TIME_A_CALL = """
 import time
 from gca import api
@@ -57,20 +60,12 @@ def every_command(gca: str, source: Path, prompts: str, sizes: list[int], work: 
             for actor, db in (("gpt-4o", "gca.db"), ("qwen3-32b", "other.db")):
                 command = workload.run_command(gca, actor, url, scenes, prompts)
                 run = timed(*command, "--name", "a", "--db", db, cwd=folder)
-                settings = {
-                    "actor": actor,
-                    "base_url": url,
-                    "scenes": str(scenes),
-                    "prompts": prompts,
-                }
-                settings |= {
-                    "runs": workload.RUNS,
-                    "concurrency": workload.IN_FLIGHT,
-                    "db": "api.db",
-                }
-                inside = _from_python(f"run(**{json.dumps(settings)})", folder)
-                cells[f"run, {actor}"].append(f"{run.wall:.2f} ({inside:.2f})")
+                cells[f"run, {actor}"].append(f"{run.wall:.2f}")
                 cells[f"peak MiB of run, {actor}"].append(f"{run.mib:.0f}")
+            call = _RUN.format(
+                url=url, prompts=prompts, runs=workload.RUNS, at_once=workload.IN_FLIGHT
+            )
+            cells["run, gpt-4o"][-1] += f" ({_from_python(call, folder):.2f})"
             cells["store, MB"].append(f"{(folder / 'gca.db').stat().st_size / 1e6:.1f}")
             for label, arguments, call in JOBS:
                 wall = timed(gca, *arguments.format(url=url).split(), cwd=folder).wall
