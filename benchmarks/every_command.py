@@ -29,16 +29,17 @@ JOBS = (
         "import a/simulation.json a/evaluation.json --name b --db one.db",
         "import_results('a/simulation.json', 'a/evaluation.json', name='b', db='two.db')",
     ),
-    ("compare", "compare a b --db one.db", "compare('a', 'b', db='two.db')"),
+    ("compare", "compare a b --db one.db", "compare('a', 'b', db='one.db')"),
     (
         "rejudge",
         "rejudge a --base-url {url} --concurrency 256",
         "rejudge('a', base_url='{url}', concurrency=256)",
     ),
 )
+_LONG_SECONDS = 25  # A longer job is not done twice: the command adds only its start to it.
 _RUN = (
-    "run(actor='gpt-4o', base_url={url!r}, scenes='scenes.jsonl', prompts={prompts!r}, "
-    "runs={runs}, concurrency={at_once}, db='api.db')"
+    "run(actor={actor!r}, base_url={url!r}, scenes='scenes.jsonl', prompts={prompts!r}, "
+    "runs={work.RUNS}, concurrency={work.IN_FLIGHT}, db='api.db')"
 )
 _TIME_A_CALL = """
 import time
@@ -60,18 +61,13 @@ def every_command(gca: str, source: Path, prompts: str, sizes: list[int], work: 
             for actor, db in (("gpt-4o", "gca.db"), ("qwen3-32b", "other.db")):
                 command = workload.run_command(gca, actor, url, scenes, prompts)
                 run = timed(*command, "--name", "a", "--db", db, cwd=folder)
-                cells[f"run, {actor}"].append(f"{run.wall:.2f}")
+                call = _RUN.format(actor=actor, url=url, prompts=prompts, work=workload)
+                cells[f"run, {actor}"].append(_beside_python(run.wall, call, folder))
                 cells[f"peak MiB of run, {actor}"].append(f"{run.mib:.0f}")
-            call = _RUN.format(
-                url=url, prompts=prompts, runs=workload.RUNS, at_once=workload.IN_FLIGHT
-            )
-            cells["run, gpt-4o"][-1] += f" ({_from_python(call, folder):.2f})"
             cells["store, MB"].append(f"{(folder / 'gca.db').stat().st_size / 1e6:.1f}")
             for label, arguments, call in JOBS:
                 wall = timed(gca, *arguments.format(url=url).split(), cwd=folder).wall
-                cells[label].append(
-                    f"{wall:.2f} ({_from_python(call.format(url=url), folder):.2f})"
-                )
+                cells[label].append(_beside_python(wall, call.format(url=url), folder))
                 print(sessions, label, cells[label][-1], file=sys.stderr, flush=True)
             for label, name in (("bundle, MB", "a.gca"), ("report, MB", "a.html")):
                 cells[label].append(f"{(folder / name).stat().st_size / 1e6:.1f}")
@@ -85,6 +81,9 @@ def every_command(gca: str, source: Path, prompts: str, sizes: list[int], work: 
         print(f"| {label} |", " | ".join(row), "|")
 
 
-def _from_python(call: str, folder: Path) -> float:
+def _beside_python(wall: float, call: str, folder: Path) -> str:
+    if wall > _LONG_SECONDS:
+        return f"{wall:.1f}"
     command = [sys.executable, "-c", _TIME_A_CALL.format(call=call)]
-    return float(subprocess.run(command, cwd=folder, stdout=subprocess.PIPE, check=True).stdout)
+    inside = subprocess.run(command, cwd=folder, stdout=subprocess.PIPE, check=True).stdout
+    return f"{wall:.2f} ({float(inside):.2f})"
