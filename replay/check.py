@@ -76,14 +76,17 @@ def _share_out(replayer: SessionReplayer, evaluation: Evaluation, processes: int
     # Unlike the standard library's pool, loky's does not run the caller's script again.
     from loky import ProcessPoolExecutor
 
-    size = -(-len(evaluation.numbers) // processes)
-    mine, *others = (evaluation.numbers[i * size : (i + 1) * size] for i in range(processes))
+    # This process has a head start, as the others must first import gca.
+    numbers = evaluation.numbers
+    size = (len(numbers) - SESSIONS_A_PROCESS // 2) // processes
+    own = len(numbers) - size * (processes - 1)
+    mine, others = numbers[:own], [numbers[i : i + size] for i in range(own, len(numbers), size)]
     pool = ProcessPoolExecutor(
         len(others), initializer=signal.signal, initargs=(signal.SIGINT, signal.SIG_IGN)
     )
     try:
         path = evaluation.store.path.resolve()
-        shares = [pool.submit(_replay_share, path, evaluation.id, numbers) for numbers in others]
+        shares = [pool.submit(_replay_share, path, evaluation.id, share) for share in others]
         tally = replayer.run(mine)
         for share in shares:
             tally.extend(share.result())
