@@ -14,11 +14,12 @@ from gca.api.drafts.estimating import Estimate
 from gca.api.driving import Interrupted
 from gca.api.exporting import Exported, export
 from gca.api.extending import estimate_extension, extend
-from gca.api.importing import Imported, import_results
+from gca.api.importing import import_results
 from gca.api.material import fetch, write_prompts
 from gca.api.options import Options
 from gca.api.panelling import PanelSummary, panels
 from gca.api.reading import evaluations, events, request_bytes, response_bytes, results, session
+from gca.api.result_files import Imported
 from gca.api.running import estimate, rejudge, rejudge_all, resume, run
 from gca.api.simulating import Demo, demo, simulated_server
 from gca.engine.run.live import Progress

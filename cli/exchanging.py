@@ -4,37 +4,7 @@ from typing import Any
 
 import click
 
-from gca.cli.commands import command, common, evaluation_argument, json_option
-
-# Scripts may pass --db to every command.
-_unused_db = click.option("--db", hidden=True, expose_value=False)
-
-
-@command("fetch", "gca fetch", "gca fetch --from CoSER")
-@click.option("--from", "checkout", metavar="CHECKOUT", help="A clone of CoSER, bare or not.")
-@_unused_db
-@json_option
-def fetch(checkout: str | None, as_json: bool) -> None:
-    """Get the official scenes and prompts.
-
-    Each file is checked against its pinned SHA-256. GCA_CACHE_DIR moves the cache.
-    """
-    from gca import api
-    from gca.cli import terminal
-
-    terminal.show_files([api.fetch(checkout)], as_json, "The official files are in")
-
-
-@command("prompts", "gca prompts my-prompts")
-@click.argument("folder")
-@_unused_db
-@json_option
-def prompts(folder: str, as_json: bool) -> None:
-    """Write out the open prompt set, to edit for --prompts."""
-    from gca import api
-    from gca.cli import terminal
-
-    terminal.show_files(api.write_prompts(folder), as_json)
+from gca.cli.commands import command, common, evaluation_argument
 
 
 @command(
@@ -45,6 +15,7 @@ def prompts(folder: str, as_json: bool) -> None:
 @click.option("--name", metavar="NAME", help="What to call the evaluation.")
 @click.option("--actor", metavar="MODEL", help="The model that played, if the files do not say.")
 @click.option("--judge", metavar="MODEL", help="The model that judged, for the scale.")
+@click.option("--protocol", metavar="NAME", help="The rules that the files were made under.")
 @common
 def import_results(as_json: bool, **arguments: Any) -> bool:
     """Add a bundle, or the authors' result files, to the store.
@@ -81,4 +52,4 @@ def export(as_json: bool, **arguments: Any) -> None:
     terminal.show(api.export(**arguments), as_json, exchange.print_exported)
 
 
-COMMANDS = (fetch, prompts, import_results, export)
+COMMANDS = (import_results, export)
