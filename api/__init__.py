@@ -22,6 +22,7 @@ from gca.api.reading import evaluations, events, request_bytes, response_bytes, 
 from gca.api.result_files import Imported
 from gca.api.running import estimate, rejudge, rejudge_all, resume, run
 from gca.api.simulating import Demo, demo, simulated_server
+from gca.engine.models.functions import Answer, Call
 from gca.engine.run.live import Progress
 from gca.projections.analysis.anchoring import Anchoring
 from gca.projections.analysis.details import SessionDetail
@@ -36,8 +37,10 @@ from gca.replay.outcome import Replay
 
 __all__ = [
     "Anchoring",
+    "Answer",
     "BadInput",
     "Calibration",
+    "Call",
     "Comparison",
     "Demo",
     "Diagnosis",

@@ -53,10 +53,10 @@ def drive(
 ) -> Results:
     # The HTTP stack is slow to import.
     from gca.engine.run.blocking import run_blocking
-    from gca.engine.run.guards.watchdog import ANYWAY
+    from gca.engine.run.guards.advice import ANYWAY
     from gca.engine.run.runner import Runner
 
-    space.projector.put_evaluation(evaluation)
+    position = space.projector.refresh()
     backlog = Backlog(space.projector, evaluation)
     reported = 0.0
 
@@ -94,6 +94,8 @@ def drive(
     interrupted = run_blocking(runner, tick, space.store.waiter)
     report()
     backlog.finish()
+    if not interrupted:
+        space.projector.skip_to(position + runner.journal.committed, evaluation.id)
     with space.reading():
         found = results(space.view_of(evaluation.id))
     if interrupted:

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, Literal, TypedDict
 
 from gca.api.opening import PathLike
+from gca.engine.models.functions import Function
 
 
 class Options(TypedDict, total=False):
@@ -15,10 +16,10 @@ class Options(TypedDict, total=False):
     # for name, setting in declared(Settings).items():
     #     cog.outl(f"{name}: {setting.annotation} | None")
     # ]]]
-    actor: str | Mapping[str, Any] | None
-    environment: str | Mapping[str, Any] | None
-    nsp: str | Mapping[str, Any] | None
-    judge: str | Mapping[str, Any] | None
+    actor: str | Function | Mapping[str, Any] | None
+    environment: str | Function | Mapping[str, Any] | None
+    nsp: str | Function | Mapping[str, Any] | None
+    judge: str | Function | Mapping[str, Any] | None
     name: str | None
     protocol: str | None
     scenes: PathLike | None

@@ -55,7 +55,8 @@ def import_files(
     actor = read.actor or name or Path(name_of(path)).stem
     judge = (judge or marks.judge) if evaluation_file else None
     settings = load_settings(
-        None, {"name": name, "actor": actor, "judge": judge, "protocol": protocol}
+        None,
+        {"name": name, "actor": {"model": actor}, "judge": {"model": judge}, "protocol": protocol},
     )
     named = {role: model for role in ROLES if (model := settings.of(role).model)}
     # The judge's faults do not come with its transcripts alone.

@@ -26,7 +26,7 @@ def work_left(evaluation: Evaluation, view: View, left: list[int], limits: Limit
         begun={session.session for session in view.sessions if session.version},
         spent=0 if limits.budget is None else _spent(evaluation, view, limits),
         judge_works=bool(view.scored),
-        token_counts=counts,
+        token_counts=[(view.design.models[role].model, count) for role, count in counts],
         opening_reasoning={role for role, sign, _ in view.evidence if sign == "closed_unopened"},
     )
 

@@ -104,6 +104,14 @@ class Rejudging(Running):
 class Resuming(Running):
     scopes = ("access",)
 
+    def flags(self) -> Iterator[click.Option]:
+        for role in ROLES:
+            text = "A role's function, again. Each role has such a flag."
+            yield click.Option(
+                [f"--{role}"], metavar="FILE.py:NAME", help=text, hidden=role != "actor"
+            )
+        yield from super().flags()
+
 
 class Extending(Resuming):
     def flags(self) -> Iterator[click.Option]:
@@ -115,13 +123,15 @@ class Extending(Resuming):
 
 def options_from(flags: dict[str, Any]) -> dict[str, Any]:
     """The flags that were given, as keywords of `gca.api`."""
+    from gca.engine.planning.role_settings import as_table
+
     options: dict[str, Any] = {}
     for key, value in flags.items():
         group, _, field = key.partition("_")
         if value is None or value == ():
             continue
         if group in ROLES:
-            options.setdefault(group, {})[field or "model"] = value
+            options.setdefault(group, {}).update({field: value} if field else as_table(value))
         elif group in ("sim", "simulate"):
             options.setdefault("simulate", {}).update({field: value} if field else {})
         else:

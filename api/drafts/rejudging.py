@@ -40,7 +40,7 @@ def check_repeats(repeats: int) -> None:
 def names_a_judge(settings: Settings) -> bool:
     asked = settings.of("judge")
     place = asked.base_url or asked.provider
-    return bool(asked.model or place or settings.panel or settings.simulate)
+    return bool(asked.model or asked.function or place or settings.panel or settings.simulate)
 
 
 def choose_judge(settings: Settings, rules: Rules, *, live: bool) -> tuple[Model, Endpoint]:

@@ -14,7 +14,7 @@ from pydantic import Field
 
 from gca.engine.log.limits import Limits
 from gca.engine.log.parts import Count, Dollars
-from gca.engine.log.plan import Choices, Kind, Plan, Roster
+from gca.engine.log.plan import Choices, Kind, Model, Plan, Roster
 from gca.protocol.metrics.sequential import Verdict
 from gca.protocol.names import Role
 from gca.protocol.steps import Decision, Fact
@@ -41,6 +41,7 @@ Cause = Literal[
     "unknown_finish",
     "malformed",
     "prompt_cut",
+    "raised",
 ]
 """What was wrong with a response, where the outcome alone does not say."""
 
@@ -75,6 +76,8 @@ class PlanExtended(Fact, frozen=True):
     choices: Choices | None = None
     scenes_name: str | None = None
     """Where given, these two replace the design's."""
+    models: dict[Role, Model] = {}
+    """The roles that an evaluator takes on when it is first asked to play."""
 
 
 class RunStarted(Fact, frozen=True):

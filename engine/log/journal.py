@@ -24,6 +24,8 @@ class Journal:
         self._committer: asyncio.Task[None] | None = None
         self._thread = ThreadPoolExecutor(1, "gca-commit")
         self._broken: Exception | None = None
+        self.committed = 0
+        """Events so far."""
 
     def append(self, writer: StreamWriter, event: Fact) -> Record:
         record, row = writer.write(event)
@@ -58,6 +60,7 @@ class Journal:
             try:
                 if not self._broken:  # Later events would leave a gap after those not written.
                     await loop.run_in_executor(self._thread, self._store.append, rows, texts)
+                    self.committed += len(rows)
             except Exception as error:
                 self._broken = error
             for waiter in waiting:

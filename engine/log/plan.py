@@ -56,7 +56,7 @@ class Model(Shaping, frozen=True):
     model: str
     family: FamilyName
     provider: str = "unknown"
-    """A row of data/providers.toml, `simulated`, or `unknown` for imported results."""
+    """A row of data/providers.toml, `simulated`, `python`, or `unknown` for imported results."""
     url: Annotated[str, AfterValidator(_parsable)] = ""
     """The base URL, with any secret in it redacted."""
     extra: str = "{}"
@@ -67,6 +67,8 @@ class Model(Shaping, frozen=True):
     """The JSON that joins each request: `extra`, and what the provider needs."""
     wire: str = "chat-1"
     reading: str = "literal"
+    function_name: str | None = None
+    """Of the Python function that plays the role, if one does. It is never imported from here."""
 
 
 class Simulation(Part, frozen=True):
@@ -146,6 +148,17 @@ class Given(Part, frozen=True):
     """Whose it is, in a calibration, which mixes actors."""
 
 
+class Guest(Part, frozen=True):
+    """A function that acts in one session of an evaluator."""
+
+    model: Model
+    character: str | None = None
+    """The one that it plays, if not all."""
+
+    def plays(self, role: Role, agent: str) -> bool:
+        return role == "actor" and self.character in (None, agent)
+
+
 class SessionEntry(Part, frozen=True):
     scene: Count
     """A position among the evaluation's scenes."""
@@ -153,6 +166,7 @@ class SessionEntry(Part, frozen=True):
     """From 1."""
     given: str | None = None
     """The hash of a `Given`. Without one, the session plays its scene."""
+    guest: Guest | None = None
 
 
 class Source(Part, frozen=True):

@@ -54,6 +54,10 @@ def has_issued_key(text: str) -> bool:
     return bool(_ISSUED.search(text))
 
 
+def without_issued_keys(text: str, instead: str) -> str:
+    return re.sub(rf"(?:{_ISSUED.pattern})[\w.~+/-]*", instead, text)
+
+
 def tokens_in(text: str) -> list[str]:
     """The parts that look drawn at random: UUIDs, hex, base64 and base64url.
 

@@ -5,6 +5,7 @@ import re
 from dataclasses import dataclass, field
 from urllib.parse import SplitResult, urlsplit
 
+from gca.engine.models.functions import Function, name_of_function
 from gca.engine.models.providers import PROVIDERS
 from gca.engine.models.secrets import REDACTED, Known, basic_login, redact_url, secrets_in
 from gca.engine.models.wires.registry import table_of
@@ -29,6 +30,13 @@ class Endpoint:
     query: str = field(default="", repr=False)
     headers: dict[str, str] = field(default_factory=dict, repr=False)
     secrets: list[str] = field(default_factory=list, repr=False)
+    function: Function | None = None
+    """It stands in for a server."""
+
+    @property
+    def place(self) -> str:
+        """The same for roles that share a server or a function."""
+        return name_of_function(self.function) if self.function else self.public_url
 
     def at(self, path: str) -> str:
         return f"{self.base}/{path}{self.query and '?'}{self.query}"

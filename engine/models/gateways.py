@@ -12,6 +12,5 @@ _FALLBACKS: dict[str, str] = _TABLE["fallback_headers"]
 
 def fell_back(headers: Mapping[str, str]) -> bool:
     """Whether another model stood in. The headers' names are in lower case."""
-    return any(
-        re.fullmatch(_FALLBACKS[name], headers[name]) for name in _FALLBACKS.keys() & headers
-    )
+    present = _FALLBACKS.keys() & headers
+    return bool(present) and any(re.fullmatch(_FALLBACKS[name], headers[name]) for name in present)

@@ -1,5 +1,6 @@
-"""The header that says which call a request is. Real providers ignore it."""
+"""Which call a request is. A server is told in a header, which real providers ignore."""
 
+from asyncio import AbstractEventLoop
 from functools import lru_cache
 from typing import NamedTuple
 from urllib.parse import quote, unquote
@@ -20,6 +21,12 @@ class Identity(NamedTuple):
     role: str
     """A role, or `repair`."""
     about: str
+    # The rest are for a function, and are not in the header.
+    scene_id: str = ""
+    session: str = ""
+    round: int = 0
+    home: AbstractEventLoop | None = None
+    """The loop that an async function belongs on, if not the run's own."""
 
     def header(self) -> tuple[bytes, bytes]:
         value = f"{self[0]}/{self[1]}/{self[2]}/{self[3]}/{self[4]}/{self[5]}/{_quoted(self[6])}"

@@ -12,6 +12,8 @@ from gca.protocol.families import short_name
 
 SIMULATED = "simulated"
 """The provider of a simulated role, and the fingerprint on every simulated response."""
+PYTHON = "python"
+"""The provider of a role that a function plays."""
 
 _REASONING_MODELS = re.compile(r"o\d|gpt-[5-9]")
 

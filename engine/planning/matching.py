@@ -6,6 +6,7 @@ from typing import Any
 
 from gca.engine.log.plan import Choices, Design, Model, Variant
 from gca.engine.models.extras import split_extras
+from gca.engine.models.functions import name_of_function
 from gca.engine.planning.material import load_prompts
 from gca.engine.planning.role_settings import RoleSettings, given
 from gca.engine.planning.settings import Settings
@@ -50,6 +51,8 @@ def read_as_in(baseline: Design, role: Role, model: Model, settings: Settings) -
 
 def _helper(baseline: Design, role: Role, settings: Settings) -> RoleSettings:
     model, own = baseline.models[role], settings.of(role)
+    if (function := own.function and name_of_function(own.function)) != model.function_name:
+        raise _differs(baseline, f"the {role}'s function", model.function_name, function)
     named = own.model or (settings.rules.helpers.get(role) if settings.panel else None)
     if named and short_name(named) != short_name(model.model):
         raise _differs(baseline, f"the {role}", model.model, named)

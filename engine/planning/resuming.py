@@ -6,7 +6,7 @@ from typing import Any
 from gca.engine.log.limits import Access, Address, Limits
 from gca.engine.log.plan import Baseline, Model, Variant
 from gca.engine.models.endpoints import Endpoint, find_endpoint
-from gca.engine.models.providers import SIMULATED
+from gca.engine.models.providers import PYTHON, SIMULATED
 from gca.engine.models.secrets import REDACTED, Known, redact_url
 from gca.engine.planning.material import prompts_name
 from gca.engine.planning.role_settings import RoleSettings, given
@@ -20,6 +20,10 @@ from gca.protocol.names import Role
 
 _NOT_CHOSEN = ("dropped", "fields", "wire", "reading")
 """Fields of a `Model` that gca works out. A resume uses them as they were stored."""
+MID_SESSION = (
+    "Sessions go on from the call where they stopped, so a function that keeps state must rebuild "
+    "it from call.messages when it meets a call.session that it does not know."
+)
 _ADVICE = "Resume without that setting, or start a new evaluation."
 
 
@@ -70,6 +74,11 @@ def reconnect(
     endpoints = {}
     for role, model in models.items():
         own, stays = settings.of(role), True
+        if model.function_name and not own.function:
+            raise BadInput(
+                f"The {role} is the function {model.function_name}, and a store never makes gca "
+                f"import one. Give it again: --{role} FILE.py:{model.function_name}. {MID_SESSION}"
+            )
         if moved and own.placed and not design.simulation:
             asked = find_endpoint(role, own, model.model, need_key=False, known=known)
             stays = asked.was_stored_as(model.url)
@@ -101,7 +110,8 @@ def _confine(
 ) -> Settings:
     """Keep a top-level address, key, header or price to the endpoint that it is meant for."""
     shared = sorted(settings.model_fields_set & {"api_key_env", "headers", "price"})
-    heirs = {role: model for role, model in models.items() if not settings.has_own_place(role)}
+    served = {role: model for role, model in models.items() if not model.function_name}
+    heirs = {role: model for role, model in served.items() if not settings.has_own_place(role)}
     several = len({model.url for model in heirs.values()}) > 1
     if settings.base_url or settings.provider:
         top = find_endpoint("actor", settings, "", need_key=False, known=known)
@@ -125,11 +135,13 @@ def _way_back(role: Role, own: RoleSettings, model: Model, before: Access) -> di
         raise BadInput(f"The {role}'s URL held a secret, which was not stored. Give it again.")
     if missing := {*before.headers} - {name.lower() for name in own.headers}:
         raise BadInput(f"The {role}'s header {min(missing)} was not stored. Give --config again.")
-    provider = None if model.provider == SIMULATED else model.provider
+    provider = None if model.provider in (SIMULATED, PYTHON) else model.provider
     return {"base_url": model.url or None, "provider": provider, "api_key_env": before.key_env}
 
 
 def _require_same_model(role: Role, model: Model, again: Model, *, stays: bool) -> None:
+    if again.function_name != model.function_name:
+        raise _cannot_change(f"the {role}'s function", model.function_name)
     if again.extra != model.extra:  # They may hold a secret that an earlier version let in.
         raise BadInput(f"A resume cannot change the {role}'s extra fields. {_ADVICE}")
     free = ("url", *_NOT_CHOSEN) if stays else ("url", "provider", *_NOT_CHOSEN)

@@ -1,6 +1,7 @@
 """What a user may say about one role."""
 
 import json
+from collections.abc import Callable
 from typing import Annotated, Any
 
 from pydantic import BaseModel, BeforeValidator, Field
@@ -8,6 +9,7 @@ from pydantic import BaseModel, BeforeValidator, Field
 from gca.engine.log.limits import RoleCaps, Tariff
 from gca.engine.log.parts import Label, Setting
 from gca.engine.log.plan import Shaping
+from gca.engine.models.functions import IN_A_FILE
 from gca.protocol.families import FamilyName
 
 
@@ -43,6 +45,8 @@ def _from_json(value: Any) -> Any:
 
 class RoleSettings(Shaping, RoleCaps, Place, frozen=True):
     model: Label | None = None
+    function: Callable[..., Any] | str | None = None
+    """In a model's place; as text, `file.py:function`. `model` is then only what it is called."""
     family: Annotated[
         FamilyName | None, Setting("judging", "Overrides what the model's id suggests.", "NAME")
     ] = None
@@ -54,6 +58,9 @@ class RoleSettings(Shaping, RoleCaps, Place, frozen=True):
 
 
 def as_table(value: Any) -> Any:
+    """For what a user gives. A stored name goes in a table, so that it is never run as code."""
+    if callable(value) or (isinstance(value, str) and IN_A_FILE.fullmatch(value)):
+        return {"function": value}
     return {"model": value} if isinstance(value, str) else value
 
 

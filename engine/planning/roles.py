@@ -10,10 +10,12 @@ from gca.engine.log.limits import Access, Bounds, Limits, Price, RoleCaps
 from gca.engine.log.plan import Design, Model, Shaping
 from gca.engine.models.endpoints import Endpoint, find_endpoint
 from gca.engine.models.extras import split_extras
+from gca.engine.models.functions import Function, load_function, name_of_function
 from gca.engine.models.pricing.money import library_price
-from gca.engine.models.providers import SIMULATED, Provider, provider_named
+from gca.engine.models.providers import PYTHON, SIMULATED, Provider, provider_named
 from gca.engine.models.readings import LITERAL, NEWEST_TOLERANT
 from gca.engine.models.secrets import Known
+from gca.engine.models.wires.function import PYTHON_CALL
 from gca.engine.models.wires.registry import table_of
 from gca.engine.planning.role_settings import RoleSettings, given
 from gca.engine.planning.screening import known_from, refuse_secrets
@@ -23,6 +25,7 @@ from gca.protocol.families import family_of
 from gca.protocol.names import ROLES, Role
 
 _FREE = Price(input=0, output=0, source="simulated")
+_OF_SERVERS = ("base_url", "provider", "api_key_env", "headers", "pin", "extra", "json_schema")
 _SIMULATED_LIMITS = Limits(backoff=0.01)
 
 
@@ -40,6 +43,10 @@ def work_out_model(
 ) -> tuple[Model, Endpoint]:
     """This looks for no secret in the settings, so what is already stored can always resume."""
     own = settings.of(role)
+    if own.json_schema and role != "judge":
+        raise BadInput(f"json_schema is a setting of the judge, not of the {role}.")
+    if own.function:
+        return _function(role, own.function, settings, known, live=live)
     stand_in = SIMULATED if settings.simulate else None
     name = own.model or settings.rules.helpers.get(role) or stand_in
     if name is None:
@@ -56,8 +63,6 @@ def work_out_model(
             way_to(endpoint.base)  # Refuse a proxy or certificates before anything is stored.
     provider = provider_named(endpoint.provider)
     name, wire = _as_called(name, provider), wire or provider.wire
-    if own.json_schema and role != "judge":
-        raise BadInput(f"json_schema is a setting of the judge, not of the {role}.")
     if own.pin and not (provider.router or settings.simulate):
         raise BadInput(f"pin is for OpenRouter, and the {role}'s provider is {endpoint.provider}.")
 
@@ -84,6 +89,30 @@ def work_out_model(
         reading=_reading(role, name, settings),
     )
     return model, endpoint
+
+
+def _function(
+    role: Role, function: Function | str, settings: Settings, known: Known, *, live: bool
+) -> tuple[Model, Endpoint]:
+    """Its own name does not choose its family, as one that the user gives it does."""
+    own, name = settings.of(role), name_of_function(function)
+    if given_too := [setting for setting in _OF_SERVERS if getattr(own, setting)]:
+        raise BadInput(f"The {role} is a function, so it takes no {given_too[0]}.")
+    model = Model(
+        **given(own, Shaping),
+        model=own.model or name,
+        family=own.family or family_of(own.model or ""),
+        provider=PYTHON,
+        wire=PYTHON_CALL,
+        reading=_reading(role, "", settings),
+        function_name=name,
+    )
+    loaded: Function | None
+    if not isinstance(function, str):
+        loaded = function
+    else:
+        loaded = load_function(function) if live else None
+    return model, Endpoint(PYTHON, "", secrets=list(known.secrets), function=loaded)
 
 
 def _reading(role: Role, model: str, settings: Settings) -> str:

@@ -38,15 +38,17 @@ def _switch(value: Any) -> Any:
     return {} if value is True else None if value is False else value
 
 
-_ROLE = "str | Mapping[str, Any]"
+_ROLE = "str | Function | Mapping[str, Any]"
+_WHO = {"model", "function"}
 
 
 class Settings(Bounds, Place, Variant, Choices, frozen=True):
     """docs/settings.md describes each field."""
 
-    actor: Annotated[RoleOrModel, Setting("playing", "The model to evaluate.", "MODEL", _ROLE)] = (
-        RoleSettings()
-    )
+    actor: Annotated[
+        RoleOrModel,
+        Setting("playing", "The model to evaluate, or file.py:function.", "MODEL", _ROLE),
+    ] = RoleSettings()
     environment: Annotated[
         RoleOrModel, Setting("playing", "Narrates the scene.", "MODEL", _ROLE)
     ] = RoleSettings()
@@ -115,7 +117,7 @@ class Settings(Bounds, Place, Variant, Choices, frozen=True):
 
     def _with_panel(self, role: Role) -> RoleSettings:
         own: RoleSettings = getattr(self, role)
-        if role == "actor" or self.panel is None:
+        if role == "actor" or self.panel is None or own.function:
             return own
         return self.all_panels[self.panel].under(role, own, self)
 
@@ -125,13 +127,14 @@ class Settings(Bounds, Place, Variant, Choices, frozen=True):
     def of(self, role: Role) -> RoleSettings:
         """A role's settings over its panel's, with the top level's place if neither names one."""
         own = self._with_panel(role)
-        if own.placed:  # A key given for one endpoint never follows to another.
+        if own.placed or own.function:  # A key given for one endpoint never follows to another.
             return own
         return own.model_copy(update=given(self, Place) | given(own, Place))
 
     def end_notice(self, role: Role) -> str | None:
         """When the role's model ends, if it is the panel's. Raises `BadInput` once it has."""
-        if role == "actor" or getattr(self, role).model or self.simulate:
+        own: RoleSettings = getattr(self, role)
+        if role == "actor" or own.model or own.function or self.simulate:
             return None
         return end_notice(self.chosen_panel, self.all_panels)
 
@@ -148,11 +151,19 @@ def load_settings(config: PathLike[str] | str | None, options: Mapping[str, Any]
         for key in ("scenes", "prompts"):  # A file's paths start from the file.
             if values.get(key) not in (None, "open", "coser"):
                 values[key] = str(Path(config).parent / user_path(values[key]))
+        for role in ROLES:
+            if "function" in (table := as_table(values.get(role, {}))):
+                values[role] = table | {
+                    "function": str(Path(config).parent / user_path(table["function"]))
+                }
     for key, value in options.items():
         if value is None:
             continue
         old, new = (as_table(side) if key in ROLES else side for side in (values.get(key), value))
-        values[key] = old | new if isinstance(old, dict) and isinstance(new, dict) else new
+        if isinstance(old, dict) and isinstance(new, dict):
+            replaced = _WHO if key in ROLES and _WHO & new.keys() else set()
+            new = {name: old[name] for name in old.keys() - replaced} | new
+        values[key] = new
     return _validated(values, "The setting ")
 
 

@@ -3,21 +3,21 @@
 import random
 import time
 from collections import Counter
-from collections.abc import Mapping
 
 from gca.engine.log import events
-from gca.engine.log.events import RequestSent, ResponseReceived
+from gca.engine.log.events import ResponseReceived
 from gca.engine.log.limits import Limits
 from gca.engine.models.backends.backend import NoResponse
 from gca.engine.models.pricing import money
+from gca.engine.run.guards.advice import ANYWAY
 from gca.engine.run.guards.budget import Budget
+from gca.engine.run.guards.guard import Guard
 from gca.engine.run.guards.prompt_cuts import CutDetector
-from gca.engine.run.guards.watchdog import ANYWAY, Watchdog
-from gca.engine.run.halt import Halt
+from gca.engine.run.halt import Halt, Halted
 from gca.engine.run.live import LiveSession, Progress, Work
 from gca.engine.run.pacing import Slots, with_headroom
 from gca.engine.run.receiving import Landing, not_received, received
-from gca.engine.run.routes import Route
+from gca.engine.run.routes import Route, Routes
 from gca.engine.sessions.codec import wire_bytes
 from gca.engine.sessions.state import PROBE_LANE, Lane
 from gca.protocol.names import Role
@@ -30,12 +30,12 @@ _LONGEST_FIRST_BACKOFF = 8  # The same, for a role that has yet to answer and ma
 class Caller:
     def __init__(
         self,
-        routes: Mapping[Role, Route],
+        routes: Routes,
         limits: Limits,
         in_flight: int,
         work: Work,
         halt: Halt,
-        watchdog: Watchdog,
+        guard: Guard,
         progress: Progress,
     ) -> None:
         self._routes = routes
@@ -45,26 +45,26 @@ class Caller:
         self.waiting: Counter[Role] = Counter()
         """Calls that wait for their turn, or to be tried again."""
         self.budget = None if limits.budget is None else Budget(limits.budget, work.spent, halt)
-        models = {role: route.codec.model for role, route in routes.items()}
-        self._cuts = CutDetector(models, work.token_counts)
+        self._cuts = CutDetector(work.token_counts)
         self._halt = halt
-        self._watchdog = watchdog
+        self._guard = guard
         self._progress = progress
 
     async def try_once(self, live: LiveSession, lane: Lane, request: Request) -> None:
         """Send the lane's request. If no answer comes, wait for the next try, or give up."""
-        landing = await self._in_turn(live, lane, request, self._routes[request.role])
+        route = (live.state.asks_guest(request) and live.guest) or self._routes.of[request.role]
+        self.waiting[request.role] += 1
+        landing = await self._in_turn(live, lane, request, route)
         # The slots are free by now. No request can leave before this commit, as its own is later.
         await live.journal.commit()
         live.state.apply(landing.event, lane, landing.reply)
         if not landing.reply:
-            await self._recover(live, lane, request.role, landing)
+            await self._recover(live, lane, request.role, route, landing)
 
     async def _in_turn(
         self, live: LiveSession, lane: Lane, request: Request, route: Route
     ) -> Landing:
         """Wait for a slot, the endpoint's pace and room in the budget, and then exchange."""
-        self.waiting[request.role] += 1
         async with route.window.slots, route.throttle.slots, self._readied:
             self._halt.check()
             if route.throttle.paced:
@@ -88,26 +88,33 @@ class Caller:
         """Commit the request, send it, and put what came of it in the journal."""
         self.waiting[request.role] -= 1
         self._halt.check()
+        if live.withdrawn:
+            raise Halted
         sent, prompt = route.codec.encode(request, lane.number, route.limit_field, most)
         live.journal.keep(sent.prompt, prompt)
         live.record(sent, lane)
         await live.journal.commit()
 
-        self._watchdog.asked[request.role].add(live.state.number)
-        landing = await self._send(live, lane, request, route, wire_bytes(sent, prompt))
+        self._guard.asking(live.state.number, request.role)
+        content = wire_bytes(sent, prompt)
+        landing = await self._send(live, lane, request, route, content)
         if isinstance(event := landing.event, ResponseReceived):
             if landing.unknown_finish and landing.unknown_finish not in self._limits.accept_finish:
                 landing = landing.set_aside("transient")
-            elif landing.reply and event.tokens:
-                landing = self._unless_cut(live, request, sent, event.tokens.input, landing)
+            elif landing.reply and event.tokens and route.may_cut_prompts:
+                sizes = len(content), event.tokens.input
+                if cut := self._cuts.evidence(
+                    route.codec.model, request, sent, *sizes, live.growth
+                ):
+                    landing = self._as_cut(landing, cut)
             elif event.code == "other_limit_field" and sent.limit_field == "max_tokens":
                 route.limit_field = "max_completion_tokens"
                 landing = landing.amended(outcome="transient")._replace(final=False)
             route.throttle.note(throttled=event.outcome == "throttled")
             self._progress.count_call(event.cost)
         live.append(landing.event)
-        self._watchdog.landed(live.state.number, request, landing, keyed=route.has_credentials)
-        return landing
+        hopeless = self._guard.landed(live.state.number, lane, request, route, landing)
+        return landing._replace(final=True, hopeless=hopeless) if hopeless else landing
 
     async def _send(
         self, live: LiveSession, lane: Lane, request: Request, route: Route, content: bytes
@@ -131,12 +138,7 @@ class Caller:
             window.timed_out()
         return landing
 
-    def _unless_cut(
-        self, live: LiveSession, request: Request, sent: RequestSent, counted: int, landing: Landing
-    ) -> Landing:
-        evidence = self._cuts.evidence(request, sent, counted, live.growth)
-        if evidence is None:
-            return landing
+    def _as_cut(self, landing: Landing, evidence: str) -> Landing:
         detail = f"the server cut the prompt: it counted {evidence}."
         if self._limits.keep_going:
             return landing.amended(code="prompt_cut", detail=detail)
@@ -145,21 +147,22 @@ class Caller:
         )
         return landing.set_aside("prompt cut", code="prompt_cut", detail=detail + ANYWAY)
 
-    async def _recover(self, live: LiveSession, lane: Lane, role: Role, landing: Landing) -> None:
-        event, watchdog = landing.event, self._watchdog
-        watchdog.set_back(live.state.number, lane, role, landing)
+    async def _recover(
+        self, live: LiveSession, lane: Lane, role: Role, route: Route, landing: Landing
+    ) -> None:
+        event, guard = landing.event, self._guard
         self._halt.check()
-        needless = lane.number == PROBE_LANE and watchdog.answers[role]
+        needless = lane.number == PROBE_LANE and guard.answers[role]
         if landing.final or needless or lane.tries >= live.state.evaluation.rules.transport_tries:
             tries = "" if landing.final else f" after {lane.tries} tries"
-            reason = f"The {role}'s call failed{tries}: {event.detail}"
+            reason = f"The {role}'s call failed{tries}: {landing.hopeless or event.detail}"
             live.record(events.CallFailed(lane=lane.number, reason=reason), lane)
             # A session that failed before says nothing about the endpoint by failing again.
             if not live.reopened:
-                watchdog.gave_up(live.state.number, role, landing)
+                guard.gave_up(live.state.number, role, landing)
             return
         throttled = isinstance(event, ResponseReceived) and event.outcome == "throttled"
-        patient = throttled or watchdog.answers[role]
+        patient = throttled or guard.answers[role]
         longest = _LONGEST_BACKOFF if patient else _LONGEST_FIRST_BACKOFF
         backoff = self._limits.backoff * min(2 ** (lane.tries - 1), longest)
         wait = round(max(landing.asked_wait, backoff) * random.uniform(1, 1.25), 4)
@@ -169,7 +172,7 @@ class Caller:
         await live.journal.commit()
         least = max(landing.asked_wait, self._limits.backoff) if throttled else wait
         await self._halt.sleep(least)
-        await self._routes[role].throttle.wait_for_room(wait - least)
+        await route.throttle.wait_for_room(wait - least)
         self.waiting[role] -= 1
 
 

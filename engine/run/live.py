@@ -1,5 +1,6 @@
 """The state of a run: its work, its progress, and each session while it is being driven."""
 
+import asyncio
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Protocol
@@ -8,6 +9,7 @@ from gca.engine.log.journal import Journal
 from gca.engine.log.streams import Record, StreamWriter, session_stream
 from gca.engine.models.identity import Identity, scene_checksum
 from gca.engine.run.guards.prompt_cuts import Growth
+from gca.engine.run.routes import Route
 from gca.engine.sessions.evaluation import Evaluation
 from gca.engine.sessions.state import Lane
 from gca.engine.sessions.verification import verify_session
@@ -23,8 +25,8 @@ class Work:
     begun: Collection[int] = ()
     spent: float = 0
     judge_works: bool = False
-    token_counts: Sequence[tuple[Role, int]] = ()
-    """The prompt sizes that servers have reported."""
+    token_counts: Sequence[tuple[str, int]] = ()
+    """The prompt sizes that servers have reported, each with its model."""
     opening_reasoning: Collection[Role] = ()
     """The roles whose chat template has been seen to open their reasoning."""
     served: Mapping[Role, str] = field(default_factory=dict)
@@ -77,12 +79,20 @@ class LiveSession:
         for record in past:
             observer.add(record)
             self.growth.add(record.event)
-        self._scene = scene_checksum(evaluation.scenes[self.state.entry.scene].id)
+        self._scene_id = evaluation.scenes[self.state.entry.scene].id
+        self._scene = scene_checksum(self._scene_id)
         self.reopened = self.state.ended is not None
+        self.guest: Route | None = None
+        self.home: asyncio.AbstractEventLoop | None = None
+        """The loop of whoever asked for the session, on which their async functions belong."""
+        self.withdrawn = False
+        """Whether they no longer wait for it. Its calls in flight land, and no others start."""
 
     def identity(self, lane: Lane, request: Request) -> Identity:
         place = self._scene, self.state.entry.run, lane.number, lane.calls, lane.failed_sends
-        return Identity(*place, "repair" if request.repair else request.role, request.about)
+        role = "repair" if request.repair else request.role
+        context = self._scene_id, self.writer.stream, len(self.state.lines), self.home
+        return Identity(*place, role, request.about, *context)
 
     def append(self, event: Fact) -> None:
         self._observer.add(self.journal.append(self.writer, event))

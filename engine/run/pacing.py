@@ -62,7 +62,7 @@ class Window:
     SLOWDOWN = 8
     """The target over the time of a call with no queue. Also the most growth from one call."""
     QUICK_SECONDS = 0.5
-    SHARE_OF_TIMEOUT = 1 / 6
+    SHARE_OF_TIMEOUT = 1 / 3
 
     def __init__(self, first: int, timeout: float) -> None:
         self.slots = Slots(first)

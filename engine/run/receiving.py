@@ -23,6 +23,8 @@ class Landing(NamedTuple):
     asked_wait: float = 0
     unknown_finish: str | None = None
     highest_limit: int | None = None
+    hopeless: str | None = None
+    """Why no other call to the role is likely to fare better."""
 
     def amended(self, **fields: object) -> "Landing":
         return self._replace(event=self.event.model_copy(update=fields))
@@ -34,7 +36,7 @@ class Landing(NamedTuple):
 
 def not_received(error: NoResponse, lane: int, seconds: float) -> Landing:
     event = TransportFailed(lane=lane, seconds=seconds, detail=str(error), sent=error.sent)
-    return Landing(event, final=error.oversized)
+    return Landing(event, final=error.final)
 
 
 def received(

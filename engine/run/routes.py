@@ -1,11 +1,11 @@
 """Everything needed to call each role, for the length of a run."""
 
-from collections.abc import AsyncIterator, Mapping
-from contextlib import AsyncExitStack, aclosing, asynccontextmanager
+from collections.abc import Mapping
+from contextlib import AsyncExitStack
 from dataclasses import dataclass, replace
 
 from gca.engine.log.events import LimitField
-from gca.engine.log.limits import Limits, Price, Rates
+from gca.engine.log.limits import Access, Limits, Price, Rates
 from gca.engine.models.backends.backend import Backend
 from gca.engine.models.backends.http import HttpBackend
 from gca.engine.models.endpoints import Endpoint
@@ -13,11 +13,15 @@ from gca.engine.models.pricing.money import dearest
 from gca.engine.models.providers import provider_named
 from gca.engine.models.secrets import Mask
 from gca.engine.run.halt import Halt
-from gca.engine.run.live import Work
 from gca.engine.run.pacing import MOST_IN_FLIGHT, Throttle, Window, with_headroom
 from gca.engine.sessions.codec import Codec
 from gca.engine.sessions.evaluation import Evaluation
 from gca.protocol.names import DIMENSIONS, Role
+
+# Sessions that a role serves at once, before anything is known of how it fares.
+_AT_A_SERVER = 1  # It may have one slot and a queue.
+_AT_A_FUNCTION = 4
+_AT_A_PROVIDER = 64  # It refuses what it cannot take, and queues nothing.
 
 
 @dataclass
@@ -32,62 +36,98 @@ class Route:
     limit_field: LimitField
     """It changes if the server asks for the other name."""
     has_credentials: bool
-    opens_reasoning: bool
+    may_cut_prompts: bool
+    opens_reasoning: bool = False
     """Whether the model's chat template has been seen to open its reasoning for it."""
 
 
-@asynccontextmanager
-async def open_routes(
-    evaluation: Evaluation,
-    endpoints: Mapping[Role, Endpoint],
-    limits: Limits,
-    work: Work,
-    halt: Halt,
-) -> AsyncIterator[dict[Role, Route]]:
-    async with AsyncExitStack() as stack:
-        if endpoints and (simulation := evaluation.design.simulation):
+class Routes:
+    """What it opens stays open until the `stack` closes."""
+
+    def __init__(self, evaluation: Evaluation, halt: Halt, stack: AsyncExitStack) -> None:
+        self.of: dict[Role, Route] = {}
+        self._evaluation = evaluation
+        self._halt = halt
+        self._stack = stack
+        self._secrets: list[str] = []
+        self._throttles: dict[str, Throttle] = {}
+        self._pools: dict[object, Backend] = {}
+        self._guests: dict[object, Route] = {}
+        self._shown: set[object] = set()
+
+    @property
+    def pools(self) -> int:
+        return len(self._pools)
+
+    def open(self, endpoints: Mapping[Role, Endpoint], limits: Limits) -> None:
+        """Roles on one endpoint share the tightest of their caps."""
+        served = {role: endpoint for role, endpoint in endpoints.items() if not endpoint.function}
+        if served and (simulation := self._evaluation.design.simulation):
             from gca.engine.simulator.server import serve, simulated_model
 
-            url = stack.enter_context(serve(simulated_model(simulation)))
-            endpoints = {role: replace(endpoint, base=url) for role, endpoint in endpoints.items()}
-        mask = Mask(secret for endpoint in endpoints.values() for secret in endpoint.secrets)
-        throttles = _throttles(endpoints, limits, halt)
-        backends: dict[object, Backend] = {}
-        routes = {}
-        for role, codec in evaluation.codecs.items():
-            model, endpoint = codec.model, endpoints[role]
-            url = endpoint.at(codec.wire.path)
-            if (key := (url, *endpoint.headers.items())) not in backends:
-                backend = HttpBackend(url, endpoint.headers, limits.timeout, mask)
-                backends[key] = await stack.enter_async_context(aclosing(backend))
-            price = limits.access[role].price
-            routes[role] = Route(
-                codec,
-                backends[key],
-                throttles[endpoint.public_url],
-                Window(len(DIMENSIONS) if role == "judge" else 1, limits.timeout),
-                mask,
-                price,
-                dearest(price) if price else None,
-                provider_named(model.provider).limit_field_for(model.model),
-                bool(endpoint.secrets),
-                role in work.opening_reasoning,
+            url = self._stack.enter_context(serve(simulated_model(simulation)))
+            endpoints = {**endpoints, **{role: replace(served[role], base=url) for role in served}}
+        self._secrets += (secret for endpoint in endpoints.values() for secret in endpoint.secrets)
+        for role, endpoint in endpoints.items():
+            if (place := endpoint.place) not in self._throttles:
+                peers = [limits.access[r] for r in endpoints if endpoints[r].place == place]
+                self._throttles[place] = self._throttle(peers, limits)
+            codec, access = self._evaluation.codecs[role], limits.access[role]
+            self.of[role] = self._route(
+                role, codec, endpoint, access, self._throttles[place], limits
             )
-        yield routes
 
+    def guest(self, codec: Codec, endpoint: Endpoint, access: Access, limits: Limits) -> Route:
+        """Functions of one name are paced together, though each session may bring a new one."""
+        if (key := (endpoint.place, access.concurrency)) not in self._guests:
+            self._secrets += endpoint.secrets
+            throttle = self._throttle([access], limits)
+            self._guests[key] = self._route("actor", codec, endpoint, access, throttle, limits)
+        route = self._guests[key]
+        return replace(route, backend=self._backend(codec, endpoint, access, route.mask, limits))
 
-def _throttles(
-    endpoints: Mapping[Role, Endpoint], limits: Limits, halt: Halt
-) -> dict[str, Throttle]:
-    """By URL. Roles on one endpoint share the tightest of their caps."""
-    urls = {role: endpoint.public_url for role, endpoint in endpoints.items()}
-    throttles = {}
-    for url in set(urls.values()):
-        peers = [limits.access[role] for role in urls if urls[role] == url]
-        concurrency = min(
-            p.concurrency or with_headroom(limits.concurrency or MOST_IN_FLIGHT) for p in peers
+    def _route(
+        self,
+        role: Role,
+        codec: Codec,
+        endpoint: Endpoint,
+        access: Access,
+        throttle: Throttle,
+        limits: Limits,
+    ) -> Route:
+        provider, mask = provider_named(codec.model.provider), Mask(self._secrets)
+        first = _AT_A_SERVER if provider.self_hosted else _AT_A_PROVIDER
+        first = _AT_A_FUNCTION if endpoint.function else first
+        return Route(
+            codec,
+            self._backend(codec, endpoint, access, mask, limits),
+            throttle,
+            Window(first * (len(DIMENSIONS) if role == "judge" else 1), limits.timeout),
+            mask,
+            access.price,
+            dearest(access.price) if access.price else None,
+            provider.limit_field_for(codec.model.model),
+            has_credentials=bool(endpoint.secrets),
+            may_cut_prompts=provider.self_hosted,
         )
-        throttles[url] = Throttle(
-            concurrency, min((p.rpm for p in peers if p.rpm), default=0), halt
-        )
-    return throttles
+
+    def _backend(
+        self, codec: Codec, endpoint: Endpoint, access: Access, mask: Mask, limits: Limits
+    ) -> Backend:
+        if endpoint.function:
+            from gca.engine.models.backends.function import FunctionBackend
+
+            capped = bool(access.concurrency or limits.concurrency)
+            return FunctionBackend(
+                endpoint.function, limits.timeout, mask, self._shown, capped=capped
+            )
+        url = endpoint.at(codec.wire.path)
+        if (key := (url, *endpoint.headers.items())) not in self._pools:
+            self._pools[key] = pool = HttpBackend(url, endpoint.headers, limits.timeout, mask)
+            self._stack.push_async_callback(pool.aclose)
+        return self._pools[key]
+
+    def _throttle(self, peers: list[Access], limits: Limits) -> Throttle:
+        most = with_headroom(limits.concurrency or MOST_IN_FLIGHT)
+        rpm = min((peer.rpm for peer in peers if peer.rpm), default=0)
+        return Throttle(min(peer.concurrency or most for peer in peers), rpm, self._halt)

@@ -1,39 +1,26 @@
-"""Plays an evaluation's sessions concurrently, and each session's four judge calls side by side."""
+"""Plays an evaluation's planned sessions: one alone until the models answer, then all that fit."""
 
 import asyncio
 from collections import deque
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping
 from typing import Generic, TypeVar
 
-from gca.engine.log import events
-from gca.engine.log.journal import Journal
 from gca.engine.log.limits import Limits
-from gca.engine.log.streams import StreamWriter
 from gca.engine.models.endpoints import Endpoint
 from gca.engine.run.admission import Admission, Steering, roles_to_prove
-from gca.engine.run.calls import Caller
-from gca.engine.run.descriptors import calls_allowed
+from gca.engine.run.driver import Driver
 from gca.engine.run.guards.watchdog import TOO_LONG_SCENES, Watchdog
-from gca.engine.run.halt import Halt, Halted
-from gca.engine.run.live import LiveSession, Observer, Progress, Work
-from gca.engine.run.pacing import MOST_IN_FLIGHT
-from gca.engine.run.routes import open_routes
+from gca.engine.run.halt import Halt
+from gca.engine.run.live import LiveSession, Observer, Work
 from gca.engine.sessions.evaluation import Evaluation
-from gca.engine.sessions.seals import check_seals, seal, seals_of
-from gca.engine.sessions.state import Lane
-from gca.protocol.errors import GcaError
+from gca.engine.sessions.seals import check_seals, seals_of
 from gca.protocol.names import Role
-from gca.protocol.steps import CritiqueAccepted, JudgingFailed, Request
 
 Obs = TypeVar("Obs", bound=Observer)
+_SECONDS_TO_REFUSE = 2
 
 
-class Runner(Generic[Obs]):
-    """One run of an evaluation, on any event loop, under the limits that its log last recorded."""
-
-    _caller: Caller
-
+class Runner(Driver, Generic[Obs]):
     def __init__(
         self,
         evaluation: Evaluation,
@@ -44,49 +31,22 @@ class Runner(Generic[Obs]):
         steering: Steering[Obs] | None = None,
     ) -> None:
         """`observe` makes a session's observer. `release` gets it once all it saw is committed."""
-        self.halt = Halt()
-        self.progress = Progress(len(work.sessions))
-        self._evaluation = evaluation
+        halt = Halt()
+        self._watchdog = Watchdog(evaluation, evaluation.limits or Limits(), work, halt)
+        super().__init__(evaluation, work, halt, self._watchdog)
         self._endpoints = endpoints
-        self._limits = evaluation.limits or Limits()
-        self._work = work
         self._observe = observe
         self._release = release
-        self._journal = Journal(evaluation.store)
-        self._writer = StreamWriter(evaluation.id, evaluation.records[-1])
-        self._watchdog = Watchdog(evaluation, self._limits, work, self.halt)
         self._seals = seals_of(evaluation)
         self._steering = steering
         self._unproven = roles_to_prove(evaluation.design)
         self._tried_scenes: set[int] = set()
         self._open = 0
-        self._changed = asyncio.Event()
-        self._error: Exception | None = None
 
     async def run(self) -> None:
-        """`halt.stop` lets the calls in flight land. Cancelling abandons them. Both are logged."""
-        evaluation, limits, work = self._evaluation, self._limits, self._work
-        try:
-            async with (
-                open_routes(evaluation, self._endpoints, limits, work, self.halt) as routes,
-                asyncio.TaskGroup() as group,
-            ):
-                # Each pool keeps its idle connections a while. A simulated server has its own ends.
-                files = len({id(route.backend) for route in routes.values()}) or 1
-                files *= 2 if evaluation.design.simulation else 1
-                in_flight = calls_allowed(limits.concurrency or MOST_IN_FLIGHT, files)
-                self._caller = Caller(
-                    routes, limits, in_flight, work, self.halt, self._watchdog, self.progress
-                )
-                await self._begin_sessions(group)
-        except asyncio.CancelledError:
-            self.halt.stop("It was cancelled.")
-            raise
-        finally:
-            self._journal.append(self._writer, events.RunStopped(reason=self.halt.reason))
-            await self._journal.close()
-        if self._error:
-            raise self._error
+        async with self._running(self._endpoints) as group:
+            asyncio.get_running_loop().call_later(_SECONDS_TO_REFUSE, self._excuse_the_slow)
+            await self._begin_sessions(group)
 
     async def _begin_sessions(self, group: asyncio.TaskGroup) -> None:
         admission = Admission(self._evaluation.design, self._limits, self._caller)
@@ -100,7 +60,8 @@ class Runner(Generic[Obs]):
                 self._open += 1
                 if trial:
                     self._tried_scenes.add(self._evaluation.entry(trial).scene)
-                group.create_task(self._play_and_leave(number, probe=bool(trial and queue)))
+                probe = bool(trial and queue) and self._unproven >= {"actor", "judge"}
+                group.create_task(self._play_and_leave(number, probe=probe))
                 # Its first call takes its place, or shows that none is free.
                 await asyncio.sleep(0)
             elif self._open:
@@ -114,6 +75,18 @@ class Runner(Generic[Obs]):
         """Until the models show that they answer, sessions go alone, each of another scene."""
         return not self._unproven <= self._watchdog.spoken
 
+    def _excuse_the_slow(self) -> None:
+        """A judge that has not refused its probe by now is only slow, and holds up no scene.
+
+        Nor does a function. If either fails after all, what was played meanwhile is kept.
+        """
+        actor, heard = self._endpoints.get("actor"), self._watchdog
+        if actor and "judge" not in heard.troubled:
+            self._unproven.discard("judge")
+        if actor and actor.function and not (heard.troubled or heard.answers["actor"]):
+            self._unproven.clear()
+        self._changed.set()
+
     def _next_trial(self, queue: deque[int]) -> int | None:
         if self._open or not self._on_trial:
             return None
@@ -126,66 +99,14 @@ class Runner(Generic[Obs]):
 
     async def _play_and_leave(self, number: int, *, probe: bool) -> None:
         with self._halting_on_error():
-            await self._play(number, probe=probe)
+            past = self._evaluation.session_records(number) if number in self._work.begun else []
+            check_seals(self._seals.get(number, ()), past)
+            observer = self._observe(number)
+            live = LiveSession(self._evaluation, number, past, self.journal, observer)
+            await self._play(live, probe=probe)
+            for event in self._steering.ended(observer) if self._steering else ():
+                self._append(event)
+            await self.journal.commit()
+            self._release(observer)
         self._open -= 1
         self._changed.set()
-
-    @contextmanager
-    def _halting_on_error(self) -> Iterator[None]:
-        """Even a bug must let the other lanes' calls land. `run` raises it afterwards."""
-        try:
-            yield
-        except Halted:
-            pass
-        except Exception as error:
-            self._error = self._error or error
-            known = isinstance(error, GcaError)
-            self.halt.stop(str(error) if known else f"It met an error ({type(error).__name__}).")
-
-    async def _play(self, number: int, *, probe: bool) -> None:
-        past = self._evaluation.session_records(number) if number in self._work.begun else []
-        check_seals(self._seals.get(number, ()), past)
-        observer = self._observe(number)
-        live = LiveSession(self._evaluation, number, past, self._journal, observer)
-        session = live.state
-        if (not session.lanes or session.ended) and (opening := session.due()):
-            live.record(opening)
-        playing = "actor" in self._unproven and session.lanes[0].able
-        if probe and playing and "judge" in self._unproven and session.may_probe:
-            live.record(events.ProbeOpened())
-        for lane in session.all_lanes:
-            lane.tries = 0  # Whatever stopped the last run, this one starts with all its tries.
-            if lane.in_flight:
-                live.record(events.RequestAbandoned(lane=lane.number), lane)
-
-        if session.probe:
-            await asyncio.gather(self._play_and_judge(live), self._drive(live, session.probe))
-        else:
-            await self._play_and_judge(live)
-
-        if isinstance(ending := session.due(), events.SessionEnded):
-            live.record(ending)
-            self.progress.ended += 1
-            self.progress.failed += ending.status == "failed"
-        self._journal.append(self._writer, seal(number, live.writer))
-        for event in self._steering.ended(observer) if self._steering else ():
-            self._journal.append(self._writer, event)
-        await self._journal.commit()
-        self._release(observer)
-
-    async def _play_and_judge(self, live: LiveSession) -> None:
-        await self._drive(live, live.state.lanes[0])
-        if dimensions := live.state.lanes[1:]:
-            await asyncio.gather(*(self._drive(live, lane) for lane in dimensions))
-
-    async def _drive(self, live: LiveSession, lane: Lane) -> None:
-        with self._halting_on_error():
-            while (step := lane.step) is not None and not lane.failure:
-                if isinstance(step, Request):
-                    await self._caller.try_once(live, lane, step)
-                    self._changed.set()
-                else:
-                    live.record(step, lane)
-                    if lane.number and isinstance(step, CritiqueAccepted | JudgingFailed):
-                        accepted = isinstance(step, CritiqueAccepted)
-                        self._watchdog.judged(live.state.number, accepted=accepted)

@@ -140,12 +140,16 @@ class Session:
         self.probe: Lane | None = None
         self.ended: SessionEnded | None = None
         self._given = evaluation.given(number)
-        self._lines: list[LineSpoken] = []
+        self.lines: list[LineSpoken] = []
         self._stage = evaluation.stage(self.entry.scene) if evaluation.design.called else None
 
     @property
     def all_lanes(self) -> list[Lane]:
         return [*self.lanes, self.probe] if self.probe else self.lanes
+
+    def asks_guest(self, request: Request) -> bool:
+        guest = self.entry.guest
+        return guest is not None and guest.plays(request.role, request.about)
 
     def lane(self, number: int) -> Lane | None:
         if number == PROBE_LANE:
@@ -206,11 +210,11 @@ class Session:
     def _decide(self, decision: Fact, lane: Lane) -> None:
         lane.pass_decision()
         if isinstance(decision, LineSpoken):
-            self._lines.append(decision)
+            self.lines.append(decision)
         elif isinstance(decision, JudgingFailed):
             lane.failure = f"{decision.dimension}: {decision.reason}"
         elif isinstance(decision, ConversationEnded) and self.evaluation.design.judged:
-            transcript = judge_input(self._lines)
+            transcript = judge_input(self.lines)
             self.lanes += [Lane(n, self._judging(d, transcript)) for d, n in _LANES.items()]
 
     # What these return holds no reference to the session, so that an ended one is freed at once.

@@ -50,7 +50,7 @@ def simulated_model(simulation: Simulation) -> Handler:
             return web.json_response({"error": error}, status=400)
         if simulation.latency:
             await asyncio.sleep(simulation.latency)
-        if simulation.errors and (luck := Random(str(who))).random() < simulation.errors:
+        if simulation.errors and (luck := Random(who.header()[1])).random() < simulation.errors:
             return await luck.choice(ERRORS)(request)
         return completion(reply_to(who, model, texts, simulation), model, len(raw))
 

@@ -146,6 +146,8 @@ class Results(Summary):
 
 def model_label(model: Model) -> str:
     """C17: request fields such as reasoning settings are shown beside the name."""
+    if model.function_name:
+        return f"{model.model} (a Python function)"
     return model.model if model.extra == "{}" else f"{model.model} {model.extra}"
 
 

@@ -38,6 +38,7 @@ class Helper(Output):
     served: str
     """The model that most responses name, or `model` if none names one."""
     simulated: bool = False
+    function: bool = False
     family: str | None = None
     """Only if it is not the one that the name suggests."""
     extra: dict[str, Any] = {}
@@ -139,6 +140,7 @@ def _helper(design: Design, role: Role, called: Playing | None) -> Helper:
         served=served or name,
         heard=bool(served),
         simulated=model.provider == SIMULATED or bool(called and role in called.simulated),
+        function=bool(model.function_name),
         family=None if model.family == family_of(name) else model.family,
         extra=extra,
         max_tokens=model.max_tokens,

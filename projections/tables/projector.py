@@ -53,14 +53,27 @@ class Projector:
         self._tables = tables
         self._tracker = SQLiteTrackingRecorder(store.datastore)
 
-    def refresh(self) -> None:
-        """Rebuild if a table is missing or was written by other code. Otherwise catch up."""
+    def refresh(self) -> int:
+        """Rebuild if a table is missing or was written by other code. Otherwise catch up.
+
+        Returns the position in the log that the tables have reached.
+        """
         if not self._sound():
             self.rebuild(unless_sound=True)
         with store_errors(self._store.path):
             reached = self._tracker.max_tracking_id(_TRACKED_AS) or 0
         if (position := self._store.position()) > reached:
             self._catch_up(reached, position)
+            self._track(position)
+        return position
+
+    def skip_to(self, position: int, evaluation_id: str) -> None:
+        """For a run that has written its sessions' rows, and knows where its events alone lead.
+
+        If the log ends just there, nobody else has written, and its events need not be read.
+        """
+        if self._store.position() == position:
+            self.put_evaluation(Evaluation(self._store, evaluation_id))
             self._track(position)
 
     def rebuild(self, *, unless_sound: bool = False) -> None:

@@ -26,6 +26,7 @@ _LINE_BREAKS = [
 ]
 
 
+@lru_cache(maxsize=4096)
 def _log(x: float) -> float:
     return float(_EXACT.ln(Decimal(x)))
 
@@ -73,15 +74,19 @@ def _rouge_words(text: str) -> list[str]:
     return words
 
 
+@lru_cache(maxsize=32)
+def _book_words(book: str) -> tuple[dict[str, int], list[int]]:
+    """RapidFuzz would compare words by hash. Numbers cannot collide."""
+    words = _rouge_words(book)
+    numbers = dict(zip(words, count(1)))
+    return numbers, [*map(numbers.__getitem__, words)]
+
+
 def rouge_l(book: str, transcript: str) -> float:
     """As rouge-chinese 1.0.3 computes it, which is where the published values came from."""
-    wanted, given = _rouge_words(book), _rouge_words(transcript)
+    (numbers, wanted), given = _book_words(book), _rouge_words(transcript)
     if not wanted or not given:
         return 0.0
-    # RapidFuzz would compare words by hash. Numbers cannot collide.
-    numbers = dict(zip(wanted, count(1)))
-    common = LCSseq.similarity(
-        [*map(numbers.get, wanted)], [*filter(None, map(numbers.get, given))]
-    )
+    common = LCSseq.similarity(wanted, [*filter(None, map(numbers.get, given))])
     precision, recall = common / len(given), common / len(wanted)
     return 2.0 * ((precision * recall) / (precision + recall + 1e-8))

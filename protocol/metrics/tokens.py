@@ -78,5 +78,15 @@ def _piece_tokens(piece: str, first: bool = False, last: bool = False) -> tuple[
     return tuple(tokens[0 if first else 1 : None if last else -1])
 
 
-_inner_tokens = lru_cache(1 << 15)(_piece_tokens)
+class _Remembered(dict[str, tuple[str, ...]]):
+    """Twice as quick to ask as `lru_cache`, and it is asked about every word."""
+
+    def __missing__(self, piece: str) -> tuple[str, ...]:
+        if len(self) >= 1 << 16:
+            self.clear()
+        tokens = self[piece] = _piece_tokens(piece)
+        return tokens
+
+
+_inner_tokens = _Remembered().__getitem__
 _edge_tokens = lru_cache(1 << 14)(_piece_tokens)

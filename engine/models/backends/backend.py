@@ -9,16 +9,18 @@ from gca.engine.models.identity import Identity
 class Response(NamedTuple):
     status: int
     headers: Mapping[str, str]
+    """Their names are in lower case."""
     body: bytes
 
 
 class NoResponse(Exception):
     """Its message is stored, and so holds no secret."""
 
-    def __init__(self, detail: str, *, sent: bool = True, oversized: bool = False) -> None:
+    def __init__(self, detail: str, *, sent: bool = True, final: bool = False) -> None:
+        """It is `final` if the request must not be sent again."""
         super().__init__(detail)
         self.sent = sent
-        self.oversized = oversized
+        self.final = final
 
 
 class Backend(Protocol):

@@ -1,6 +1,5 @@
 """The HTTP back end: one POST, under a total deadline and a size limit."""
 
-import asyncio
 import re
 import zlib
 from collections.abc import Mapping
@@ -20,7 +19,7 @@ _HEADERS = {
     "accept-encoding": "identity",
     "user-agent": "gca",
 }
-_COMPRESSION = re.compile(rb"gzip|deflate|br|zstd")
+_COMPRESSION = re.compile(r"gzip|deflate|br|zstd")
 _GZIP_OR_ZLIB = 32 + zlib.MAX_WBITS
 
 
@@ -33,20 +32,18 @@ class HttpBackend:
 
     def __init__(self, url: str, headers: Mapping[str, str], deadline: float, mask: Mask) -> None:
         self._url = httpx.URL(url)
-        self._headers = httpx.Headers({**_HEADERS, **headers}).raw
         self._deadline = deadline
         self._mask = mask
-        self._transport = Transport(self._url, MAX_RESPONSE_BYTES)
+        self._transport = Transport(
+            self._url, {**_HEADERS, **headers}, deadline, MAX_RESPONSE_BYTES
+        )
 
     async def send(self, content: bytes, call: Identity) -> Response:
         # Given a stream, httpx takes the headers as they are. Working them out again is slow.
-        headers, stream = [*self._headers, call.header()], httpx.ByteStream(content)
+        headers, stream = [call.header()], httpx.ByteStream(content)
         request = httpx.Request("POST", self._url, headers=headers, stream=stream)
         try:
-            # A server that drips bytes never trips a read timeout, so time the whole call.
-            async with asyncio.timeout(self._deadline):
-                response = await self._transport.handle_async_request(request)
-            return Response(response.status_code, response.headers, _body(response))
+            return _received(await self._transport.handle_async_request(request))
         except TimeoutError as error:
             raise NoResponse(f"no whole response in {self._deadline:g} s") from error
         except (aiohttp.ClientError, OSError, UnicodeError, zlib.error) as error:
@@ -60,20 +57,25 @@ class HttpBackend:
         await self._transport.aclose()
 
 
-def _body(response: httpx.Response) -> bytes:
-    """Some gateways compress unasked. httpx's decoders would take any amount of memory."""
+def _received(response: httpx.Response) -> Response:
     assert isinstance(response.stream, httpx.ByteStream)
     body = b"".join(response.stream)
-    named = (value for name, value in response.headers.raw if name.lower() == b"content-encoding")
-    layers = _COMPRESSION.findall(b",".join(named).lower())
-    if layers not in ([], [b"gzip"], [b"deflate"]):
-        raise NoResponse(
-            f"the response is compressed with {b', '.join(layers[:3]).decode()}, "
-            "and gca reads only plain, gzip or deflate bodies"
-        )
-    if layers and len(body) <= MAX_RESPONSE_BYTES:
-        body = zlib.decompressobj(_GZIP_OR_ZLIB).decompress(body, MAX_RESPONSE_BYTES + 1)
+    headers = {k.decode("latin-1").lower(): v.decode("latin-1") for k, v in response.headers.raw}
+    if "content-encoding" in headers and len(body) <= MAX_RESPONSE_BYTES:
+        body = _unpacked(body, response.headers["content-encoding"])
     if len(body) > MAX_RESPONSE_BYTES:
         limit = MAX_RESPONSE_BYTES >> 20
-        raise NoResponse(f"the response is over the limit of {limit} MiB", oversized=True)
-    return body
+        raise NoResponse(f"the response is over the limit of {limit} MiB", final=True)
+    return Response(response.status_code, headers, body)
+
+
+def _unpacked(body: bytes, encodings: str) -> bytes:
+    """Some gateways compress unasked. httpx's decoders would take any amount of memory."""
+    layers = _COMPRESSION.findall(encodings.lower())
+    if layers not in ([], ["gzip"], ["deflate"]):
+        raise NoResponse(
+            f"the response is compressed with {', '.join(layers[:3])}, "
+            "and gca reads only plain, gzip or deflate bodies"
+        )
+    unpack = zlib.decompressobj(_GZIP_OR_ZLIB).decompress
+    return unpack(body, MAX_RESPONSE_BYTES + 1) if layers else body

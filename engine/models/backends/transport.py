@@ -1,6 +1,8 @@
 """An httpx transport over aiohttp's pool, as httpx's own collapses with hundreds of calls."""
 
 import base64
+import math
+from collections.abc import Mapping
 
 import aiohttp
 import httpx
@@ -12,11 +14,13 @@ from gca.engine.models.backends.network import way_to
 class Transport(httpx.AsyncBaseTransport):
     """Posts to one URL, and stops reading a body once it is longer than `limit`.
 
-    It adds no header but the proxy's login, decodes nothing, follows no redirect, and keeps no
+    It adds `headers` and the proxy's login, decodes nothing, follows no redirect, and keeps no
     cookie. aiohttp's errors pass as they are, since they tell whether a request was sent.
     """
 
-    def __init__(self, url: httpx.URL, limit: int) -> None:
+    def __init__(
+        self, url: httpx.URL, headers: Mapping[str, str], deadline: float, limit: int
+    ) -> None:
         way = way_to(str(url))
         proxy, login = way["proxy"], {}
         if proxy and proxy.raw_auth:
@@ -29,9 +33,10 @@ class Transport(httpx.AsyncBaseTransport):
         self._session = aiohttp.ClientSession(
             connector=aiohttp.TCPConnector(limit=0, keepalive_timeout=4, ssl=way["verify"]),
             proxy=str(proxy.url) if proxy else None,
-            headers=None if self._tunnel_login else login,
+            headers=headers if self._tunnel_login else {**headers, **login},
             cookie_jar=aiohttp.DummyCookieJar(),
-            timeout=aiohttp.ClientTimeout(),
+            # A server that drips bytes never trips a read timeout, so time the whole call.
+            timeout=aiohttp.ClientTimeout(total=deadline, ceil_threshold=math.inf),
             auto_decompress=False,
         )
 

@@ -2,6 +2,7 @@
 
 from gca.engine.models.wires import Wire
 from gca.engine.models.wires.chat import ChatCompletions
+from gca.engine.models.wires.function import PYTHON_CALL, PythonCall
 from gca.engine.models.wires.messages import Messages
 from gca.engine.models.wires.table import Table, read_table
 
@@ -11,6 +12,7 @@ WIRES: dict[str, Wire] = {
     "chat-1": ChatCompletions(_TABLES["chat-1"]),
     "chat-2": ChatCompletions(_TABLES["chat-2"]),
     "messages-1": Messages(_TABLES["messages-1"]),
+    PYTHON_CALL: PythonCall(_TABLES["chat-2"]),
 }
 
 

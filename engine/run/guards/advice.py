@@ -7,6 +7,7 @@ from gca.engine.log.events import ResponseReceived
 from gca.engine.run.receiving import Landing
 from gca.protocol.names import Role
 
+ANYWAY = "To go on regardless, resume with --keep-going."
 _ROOM_TO_REASON = 4096
 
 

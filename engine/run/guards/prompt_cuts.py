@@ -3,11 +3,10 @@
 import re
 import string
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 
 from gca.engine.log import events
 from gca.engine.log.plan import Model
-from gca.engine.models.providers import provider_named
 from gca.protocol.names import Role
 from gca.protocol.steps import Fact, Request
 
@@ -41,29 +40,30 @@ class Growth:
 
 
 class CutDetector:
-    def __init__(
-        self, models: Mapping[Role, Model], earlier_counts: Iterable[tuple[Role, int]]
-    ) -> None:
-        self._models = models
-        self._watched = {r for r, m in models.items() if provider_named(m.provider).self_hosted}
+    def __init__(self, earlier_counts: Iterable[tuple[str, int]]) -> None:
+        """Each count comes with its model's name."""
         self._counts: defaultdict[str, set[int]] = defaultdict(set)
         self._repeats: dict[Role, tuple[int, set[int]]] = {}
         """Each role's last count, if it was at a window, and the sizes that got it in a row."""
-        for role, count in earlier_counts:
-            self._counts[models[role].model].add(count)
+        for model, count in earlier_counts:
+            self._counts[model].add(count)
 
     def evidence(
-        self, request: Request, sent: events.RequestSent, counted: int, growth: Growth
+        self,
+        model: Model,
+        request: Request,
+        sent: events.RequestSent,
+        size: int,
+        counted: int,
+        growth: Growth,
     ) -> str | None:
-        if request.role not in self._watched:
-            return None
+        """`size` is the whole request's, in bytes."""
         # Some gateways report a constant. Believe a server whose counts have followed its prompts,
         # or whose count is the size of a context window.
-        counts = self._counts[self._models[request.role].model]
+        counts = self._counts[model.model]
         believed = len(counts) >= _COUNTS_TO_BELIEVE
         at_window = _at_window(counted)
 
-        size = len(request.prompt.encode()) + len(sent.body)
         if at_window or counted < size / _BYTES_A_TOKEN_AT_MOST:  # The size is a quick first look.
             text, few = request.text, _TOO_FEW_AT_A_WINDOW if at_window else _TOO_FEW
             if counted < few * _most_pieces(text) and counted < few * (pieces := _pieces(text)):

@@ -15,14 +15,14 @@ LANGUAGES = pytest.mark.parametrize("language", [ENGLISH, CHINESE], ids=["Englis
 
 
 def detector(earlier_counts=()):
-    cuts = CutDetector({"judge": MODEL}, [("judge", count) for count in earlier_counts])
+    cuts = CutDetector([(MODEL.model, count) for count in earlier_counts])
 
     def evidence(language, tokens, counted):
         line, line_tokens = language
         prompt = line * (tokens // line_tokens)
         request = Request("judge", "Anthropomorphism", 1, 0, 8196, prompt, [{"content": ""}])
-        sent, _ = Codec(MODEL).encode(request, 1, "max_tokens", None)
-        return cuts.evidence(request, sent, counted, Growth())
+        sent, stored = Codec(MODEL).encode(request, 1, "max_tokens", None)
+        return cuts.evidence(MODEL, request, sent, len(stored + sent.body), counted, Growth())
 
     return evidence
 
