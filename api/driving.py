@@ -56,6 +56,7 @@ def drive(
     from gca.engine.run.guards.advice import ANYWAY
     from gca.engine.run.runner import Runner
 
+    space.projector.put_evaluation(evaluation)
     position = space.projector.refresh()
     backlog = Backlog(space.projector, evaluation)
     reported = 0.0

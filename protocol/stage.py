@@ -1,6 +1,6 @@
 """A scene made ready to play: the finished prompt of every agent and judge (C08 to C12, C20)."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -14,6 +14,14 @@ from gca.protocol.scenes import Scene
 
 def role_of(agent: str) -> Role:
     return "nsp" if agent == NSP else "environment" if agent == ENVIRONMENT else "actor"
+
+
+def _in_turn(text: str, slots: Sequence[str], values: Sequence[str]) -> str:
+    for slot, value in zip(slots, values, strict=True):
+        pieces = text.split(f"{{{slot}}}")
+        require_room(len(text) + (len(pieces) - 1) * len(value))
+        text = value.join(pieces)
+    return text
 
 
 @dataclass(frozen=True)
@@ -44,16 +52,15 @@ class Stage:
             ", ".join(scene.major_characters),
             fill(prompts.continued, count=str(count)) if count else "",
         )
-        finished = {}
-        for dimension in DIMENSIONS:
-            rubric, text = prompts.dimensions[dimension], prompts.judge
-            values = (*shared, dimension, rubric.brief, rubric.criteria)
-            # C20: a slot inside the rubric comes too late to be filled, and is sent as it is.
-            for slot, value in zip(JUDGE_SLOTS, values, strict=True):
-                require_room(len(text) + text.count(f"{{{slot}}}") * len(value))
-                text = text.replace(f"{{{slot}}}", value)
-            finished[dimension] = text
-        return finished
+        # C20: a slot inside the rubric comes too late to be filled, and is sent as it is.
+        common = _in_turn(prompts.judge, JUDGE_SLOTS[: len(shared)], shared)
+        return {
+            name: _in_turn(
+                common, JUDGE_SLOTS[len(shared) :], (name, rubric.brief, rubric.criteria)
+            )
+            for name in DIMENSIONS
+            for rubric in [prompts.dimensions[name]]
+        }
 
     def _agent_prompt(self, agent: str) -> str:
         scene, prompts = self.scene, self.prompts

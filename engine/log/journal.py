@@ -2,11 +2,12 @@
 
 import asyncio
 from concurrent.futures import ThreadPoolExecutor
+from typing import Protocol
 
 from eventsourcing.persistence import StoredEvent
 
 from gca.engine.log.store import Store
-from gca.engine.log.streams import Record, StreamWriter
+from gca.engine.log.streams import Record, StreamWriter, now
 from gca.protocol.steps import Fact
 
 # A commit costs about as much as several calls do. After a busy one, let the next fill up.
@@ -14,23 +15,61 @@ _LINGER_PER_EVENT = 0.0005
 _LINGER_AT_MOST = 0.008
 
 
+class Observer(Protocol):
+    """Sees every event of one session, from the first."""
+
+    def add(self, record: Record) -> None: ...
+
+
+class _Commit(asyncio.Future[None]):
+    """Many wait for it, so none may cancel it. One that is cancelled leaves once it is done."""
+
+    def cancel(self, msg: object = None) -> bool:
+        return False
+
+
 class Journal:
     def __init__(self, store: Store) -> None:
         self._store = store
+        self._appended: list[tuple[StreamWriter, Fact, int, Observer | None]] = []
         self._rows: list[StoredEvent] = []
         self._texts: dict[str, bytes] = {}
         self._known_texts: set[str] = set()
-        self._waiting: list[asyncio.Future[None]] = []
+        self._next: _Commit | None = None
         self._committer: asyncio.Task[None] | None = None
         self._thread = ThreadPoolExecutor(1, "gca-commit")
         self._broken: Exception | None = None
+        self._faults: dict[object, Exception] = {}
+        """After one, every commit fails, though it still saves the events of the other streams."""
         self.committed = 0
         """Events so far."""
 
-    def append(self, writer: StreamWriter, event: Fact) -> Record:
-        record, row = writer.write(event)
-        self._rows.append(row)
-        return record
+    def append(self, writer: StreamWriter, event: Fact, observer: Observer | None = None) -> None:
+        self._appended.append((writer, event, now(), observer))
+
+    def settle(self) -> None:
+        """Give what was appended to its writers and observers. Each commit begins with this.
+
+        Like work is done together, as that takes far less CPU than the same between other work.
+        """
+        appended, self._appended = self._appended, []
+        seen: list[tuple[Observer, Record]] = []
+        for writer, event, at, observer in appended:
+            if writer in self._faults:
+                continue
+            try:
+                record, row = writer.write(event, at)
+            except Exception as error:
+                self._faults[writer] = error
+                continue
+            self._rows.append(row)
+            if observer:
+                seen.append((observer, record))
+        for observer, record in seen:
+            try:
+                observer.add(record)
+            except Exception as error:
+                self._faults[observer] = error
 
     def keep(self, key: str, text: bytes) -> None:
         """Store a text, under its hash, with the next commit."""
@@ -39,11 +78,11 @@ class Journal:
             self._texts[key] = text
 
     def commit(self) -> asyncio.Future[None]:
-        """Done when all that was appended is on disk. To cancel it stops no commit."""
-        self._waiting.append(asyncio.get_running_loop().create_future())
-        if self._committer is None:
-            self._committer = asyncio.create_task(self._commit_while_asked())
-        return self._waiting[-1]
+        """Done when all that was appended is on disk."""
+        if self._next is None:
+            self._next = _Commit()
+            self._committer = self._committer or asyncio.create_task(self._commit_while_asked())
+        return self._next
 
     async def close(self) -> None:
         """Commit what is left."""
@@ -54,22 +93,20 @@ class Journal:
 
     async def _commit_while_asked(self) -> None:
         loop = asyncio.get_running_loop()
-        while self._waiting:
-            waiting, rows, texts = self._waiting, self._rows, self._store.pack(self._texts)
-            self._waiting, self._rows, self._texts = [], [], {}
+        while (commit := self._next) is not None:
+            self.settle()
+            rows, texts = self._rows, self._store.pack(self._texts)
+            self._next, self._rows, self._texts = None, [], {}
             try:
                 if not self._broken:  # Later events would leave a gap after those not written.
                     await loop.run_in_executor(self._thread, self._store.append, rows, texts)
                     self.committed += len(rows)
             except Exception as error:
                 self._broken = error
-            for waiter in waiting:
-                if waiter.cancelled():
-                    continue
-                if self._broken:
-                    waiter.set_exception(self._broken)
-                else:
-                    waiter.set_result(None)
+            if fault := self._broken or next(iter(self._faults.values()), None):
+                commit.set_exception(fault)
+            else:
+                commit.set_result(None)
             if len(rows) > 4:
                 await asyncio.sleep(min(len(rows) * _LINGER_PER_EVENT, _LINGER_AT_MOST))
         self._committer = None

@@ -9,7 +9,7 @@ from typing import Any, Self
 
 import zstandard
 from eventsourcing.persistence import Notification, StoredEvent
-from eventsourcing.sqlite import SQLiteApplicationRecorder, SQLiteDatastore
+from eventsourcing.sqlite import SQLiteAggregateRecorder, SQLiteApplicationRecorder, SQLiteDatastore
 from filelock import Timeout
 
 from gca.engine.log.locks import file_lock, sole_lock
@@ -65,6 +65,7 @@ class Store:
             originator_id_type="text",
         )
         self._recorder = SQLiteApplicationRecorder(self.datastore, "events")
+        self._inserter = SQLiteAggregateRecorder(self.datastore, "events")  # It inserts in bulk.
         self._packer = zstandard.ZstdCompressor(level=3)
         self.waiter = Waiter(self.path)
         with store_errors(self.path):
@@ -141,7 +142,7 @@ class Store:
         if texts:
             with self.datastore.transaction(commit=True) as cursor:
                 insert_rows(cursor, "texts", texts)
-        self._recorder.insert_events(rows)
+        self._inserter.insert_events(rows)
 
     def copy_from(self, other: "Store", derived: Sequence[str]) -> None:
         """Append another store's log, and its rows of the `derived` tables, in one transaction."""

@@ -50,6 +50,11 @@ def session_stream(evaluation: str, session: int) -> str:
     return f"{evaluation}/{session}"
 
 
+def now() -> int:
+    """Milliseconds since the epoch."""
+    return time.time_ns() // 1_000_000
+
+
 def _chain(previous: bytes, stream: str, version: int, topic: str, state: bytes) -> bytes:
     place = f"{stream}\n{version}\n{topic}\n".encode()
     return hashlib.sha256(b"".join((previous, place, state))).digest()
@@ -69,8 +74,8 @@ class StreamWriter:
         compressor = zstandard.ZstdCompressor(compression_params=_COMPRESSION)
         self._packer: Any = compressor.chunker(chunk_size=4096)
 
-    def write(self, event: Fact) -> tuple[Record, StoredEvent]:
-        at = time.time_ns() // 1_000_000
+    def write(self, event: Fact, at: int | None = None) -> tuple[Record, StoredEvent]:
+        at = at or now()
         fields = {"at": at, **event.__dict__}
         body = fields.pop("body", b"")
         line = orjson.dumps(fields, _plain, orjson.OPT_APPEND_NEWLINE)

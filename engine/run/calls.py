@@ -113,6 +113,8 @@ class Caller:
             route.throttle.note(throttled=event.outcome == "throttled")
             self._progress.count_call(event.cost)
         live.append(landing.event)
+        if route.may_cut_prompts:
+            live.growth.note(sent, landing.event)
         hopeless = self._guard.landed(live.state.number, lane, request, route, landing)
         return landing._replace(final=True, hopeless=hopeless) if hopeless else landing
 

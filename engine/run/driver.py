@@ -107,6 +107,7 @@ class Driver:
             live.record(ending)
             self.progress.ended += 1
             self.progress.failed += ending.status == "failed"
+        self.journal.settle()
         self._append(seal(session.number, live.writer))
 
     async def _play_and_judge(self, live: LiveSession) -> None:

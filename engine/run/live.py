@@ -3,9 +3,8 @@
 import asyncio
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Protocol
 
-from gca.engine.log.journal import Journal
+from gca.engine.log.journal import Journal, Observer
 from gca.engine.log.streams import Record, StreamWriter, session_stream
 from gca.engine.models.identity import Identity, scene_checksum
 from gca.engine.run.guards.prompt_cuts import Growth
@@ -54,12 +53,6 @@ class Progress:
             self.cost = (self.cost or 0) + cost
 
 
-class Observer(Protocol):
-    """Sees every event of one session, from the first."""
-
-    def add(self, record: Record) -> None: ...
-
-
 class LiveSession:
     def __init__(
         self,
@@ -75,10 +68,9 @@ class LiveSession:
             session_stream(evaluation.id, number), past[-1] if past else None
         )
         self._observer = observer
-        self.growth = Growth()
+        self.growth = Growth(record.event for record in past)
         for record in past:
             observer.add(record)
-            self.growth.add(record.event)
         self._scene_id = evaluation.scenes[self.state.entry.scene].id
         self._scene = scene_checksum(self._scene_id)
         self.reopened = self.state.ended is not None
@@ -95,8 +87,7 @@ class LiveSession:
         return Identity(*place, role, request.about, *context)
 
     def append(self, event: Fact) -> None:
-        self._observer.add(self.journal.append(self.writer, event))
-        self.growth.add(event)
+        self.journal.append(self.writer, event, self._observer)
 
     def record(self, event: Fact, lane: Lane | None = None) -> None:
         self.append(event)

@@ -47,7 +47,7 @@ def received(
     if found.detail and not found.content:  # No reply is altered if a word-like secret goes too.
         body = route.mask.apply(body)
         found, reply = route.codec.decode(request, response.status, body, opened=opened)
-    if found.content and not opened:
+    if found.content and reply and not opened and reply.text != found.content.text:
         route.opens_reasoning = TOLERANT.markers.closes_unopened(found.content.text)
     cost, source = money.priced(found, route.price)
     event = ResponseReceived(

@@ -5,13 +5,14 @@ from collections import deque
 from collections.abc import Callable, Mapping
 from typing import Generic, TypeVar
 
+from gca.engine.log.journal import Observer
 from gca.engine.log.limits import Limits
 from gca.engine.models.endpoints import Endpoint
 from gca.engine.run.admission import Admission, Steering, roles_to_prove
 from gca.engine.run.driver import Driver
 from gca.engine.run.guards.watchdog import TOO_LONG_SCENES, Watchdog
 from gca.engine.run.halt import Halt
-from gca.engine.run.live import LiveSession, Observer, Work
+from gca.engine.run.live import LiveSession, Work
 from gca.engine.sessions.evaluation import Evaluation
 from gca.engine.sessions.seals import check_seals, seals_of
 from gca.protocol.names import Role

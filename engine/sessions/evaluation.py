@@ -79,8 +79,8 @@ class Evaluation:
         for record in self.records:
             if isinstance(record.event, PlanExtended):
                 self._extend(record.event)
-        # A scene's sessions are neighbours, so a few recent scenes are enough.
-        self.scene = lru_cache(128)(self._scene)
+        # A scene's sessions are neighbours, so a few recent stages are enough.
+        self.scene = lru_cache(256)(self._scene)
         self.stage = lru_cache(8)(self._stage)
 
     def _extend(self, event: PlanExtended) -> None:

@@ -1,6 +1,7 @@
 """Sessions that a live run has let go of, and whose rows are yet to be written."""
 
 from collections import deque
+from functools import cache, partial
 from importlib import import_module
 
 from gca.engine.sessions.evaluation import Evaluation
@@ -10,6 +11,7 @@ from gca.projections.tables.rows import Rows
 from gca.projections.tables.story import Story
 
 _COMFORTABLE = 320
+_load_metrics = cache(partial(import_module, "gca.protocol.metrics.overlap"))
 
 
 class Backlog:
@@ -26,7 +28,7 @@ class Backlog:
 
     def work_a_little(self) -> None:
         """Sessions end in waves, and deriving a wave at once would keep the GIL from the runner."""
-        import_module("gca.protocol.metrics.overlap")  # While the first calls are out.
+        _load_metrics()  # While the first calls are out.
         self._derive(max(1, len(self._stories) - _COMFORTABLE))
 
     def finish(self) -> None:

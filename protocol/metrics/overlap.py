@@ -4,7 +4,7 @@ import math
 import re
 import sys
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 from decimal import Context, Decimal
 from functools import lru_cache
 from itertools import compress, count
@@ -45,16 +45,28 @@ def _book_grams(book: str) -> tuple[int, list[Counter[object]]]:
     return len(tokens), [Counter(_grams(tokens, order)) for order in _ORDERS]
 
 
+def _matches(tokens: list[str], book: list[Counter[object]]) -> Iterator[Iterable[object]]:
+    """The book's grams in the tokens, for each order. A longer one starts with a shorter one."""
+    yield filter(book[0].__contains__, tokens)
+    starts: Sequence[int] = range(len(tokens))
+    grams = list(_grams(tokens, 2))
+    for order, allowed in zip(_ORDERS[1:], book[1:], strict=True):
+        if order > 2:
+            grams = [tuple(tokens[start : start + order]) for start in starts]
+        matched = list(map(allowed.__contains__, grams))
+        starts = list(compress(starts, matched))
+        yield compress(grams, matched)
+
+
 def bleu(book: str, transcript: str) -> float:
     """nltk's `sentence_bleu` with its defaults: four orders, equal weights, no smoothing."""
     book_length, book_grams = _book_grams(book)
     tokens = tokenize(transcript)
-    # Few pairs of words are the book's, and a longer match must start with one that is.
-    starts = list(compress(count(), map(book_grams[1].__contains__, _grams(tokens, 2))))
     logs = []
-    for order, allowed in zip(_ORDERS, book_grams, strict=True):
-        grams = tokens if order == 1 else [tuple(tokens[i : i + order]) for i in starts]
-        shared = Counter(filter(allowed.__contains__, grams))
+    for order, allowed, found in zip(
+        _ORDERS, book_grams, _matches(tokens, book_grams), strict=True
+    ):
+        shared = Counter(found)
         matches = sum(map(min, shared.values(), map(allowed.__getitem__, shared)))
         if not matches and order == 1:
             return 0.0

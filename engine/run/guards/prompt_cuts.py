@@ -4,9 +4,11 @@ import re
 import string
 from collections import defaultdict
 from collections.abc import Iterable
+from itertools import pairwise
 
 from gca.engine.log import events
 from gca.engine.log.plan import Model
+from gca.engine.sessions.state import lane_of
 from gca.protocol.names import Role
 from gca.protocol.steps import Fact, Request
 
@@ -26,17 +28,17 @@ _SURELY_MORE_TOKENS = 100  # Bytes.
 class Growth:
     """In one conversation: each agent's last answered request, as its size and counted tokens."""
 
-    def __init__(self) -> None:
+    def __init__(self, past: Iterable[Fact] = ()) -> None:
         self.last: dict[str, tuple[int, int]] = {}
-        self._asking = "", 0
+        for sent, ending in pairwise(event for event in past if lane_of(event) == 0):
+            if type(sent) is events.RequestSent:
+                self.note(sent, ending)
 
-    def add(self, event: Fact) -> None:
-        if type(event) is events.RequestSent and event.lane == 0:
-            self._asking = event.about, len(event.body)
-        elif type(event) is events.ResponseReceived and event.lane == 0:
-            agent, size = self._asking
-            if event.tokens and event.outcome in events.ANSWERED:
-                self.last[agent] = size, event.tokens.input
+    def note(self, sent: events.RequestSent, ending: Fact) -> None:
+        if sent.lane or type(ending) is not events.ResponseReceived:
+            return
+        if ending.tokens and ending.outcome in events.ANSWERED:
+            self.last[sent.about] = len(sent.body), ending.tokens.input
 
 
 class CutDetector:

@@ -160,9 +160,14 @@ def test_many_waiters_share_a_commit_and_one_that_leaves_takes_nothing_with_it()
     async def scenario(store):
         journal, writer = Journal(store), StreamWriter("stream")
         waits = []
+
+        async def wait():
+            await journal.commit()
+
         for _ in range(50):
             journal.append(writer, RunStopped(reason=None))
-            waits.append(journal.commit())
+            waits.append(asyncio.create_task(wait()))
+        await asyncio.sleep(0)
         waits.pop(0).cancel()
         await asyncio.gather(*waits)
         assert (len(store.records("stream")), now()) == (50, 0)
