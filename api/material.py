@@ -4,10 +4,13 @@ from contextlib import suppress
 from pathlib import Path
 
 from gca.api.opening import PathLike
+from gca.engine.planning.material import load_prompts
+from gca.engine.planning.settings import load_settings
 from gca.engine.sources import pinned_files
 from gca.engine.sources.files import user_path
+from gca.engine.sources.own_sets import OWN_SETS
 from gca.engine.sources.pins import PINS, RUN_PINS
-from gca.engine.sources.prompt_files import write_open_prompts
+from gca.engine.sources.prompt_files import files_in, files_of, write_prompt_folder
 from gca.protocol.errors import BadInput
 
 
@@ -24,6 +27,16 @@ def fetch(checkout: PathLike | None = None) -> Path:
     return pinned_files.cache_folder()
 
 
-def write_prompts(folder: PathLike) -> list[Path]:
-    """Write out the `open` prompt set, to start one's own from."""
-    return write_open_prompts(user_path(folder))
+def write_prompts(
+    folder: PathLike, source: str = "open", *, protocol: str | None = None
+) -> list[Path]:
+    """Write out a prompt set, to start one's own from: `open`, `open-zh` or `coser`.
+
+    `protocol` says whose `coser` it is.
+    """
+    rules = load_settings(None, {"protocol": protocol}).rules
+    if source not in ("coser", *OWN_SETS):
+        raise BadInput(f"The set to write out should be one of: coser, {', '.join(OWN_SETS)}.")
+    own = OWN_SETS.get(source)
+    files = files_in(own.prompts) if own else files_of(load_prompts(source, rules))
+    return write_prompt_folder(user_path(folder), files)

@@ -30,12 +30,14 @@ class Options(TypedDict, total=False):
     simulate: bool | Mapping[str, Any] | None
     preset: Literal["quick", "full"] | None
     split: str | None
+    scene: str | Sequence[str] | None
     limit: int | None
     runs: int | None
     panel: str | None
     reading: Literal["tolerant", "literal"] | None
     continue_from: int | None
     wo_thought: bool | None
+    rounds: int | None
     price: Sequence[float] | Mapping[str, float] | str | None
     rpm: float | None
     base_url: str | None

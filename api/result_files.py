@@ -4,7 +4,7 @@ from pathlib import Path
 
 from gca.api.driving import start
 from gca.api.opening import PathLike, opened
-from gca.engine.log.plan import Design, Inheritance, Model, Simulation
+from gca.engine.log.plan import Design, Inheritance, Model, Simulation, Variant
 from gca.engine.planning.drafting import Draft
 from gca.engine.planning.settings import load_settings
 from gca.engine.sources.coser_results import ImportedSession, read_results
@@ -32,6 +32,8 @@ class Imported(Output):
     checked: dict[str, int]
     """How many stored `scores`, `bleu` and `rouge_l` values were computed again."""
     differences: list[StoredDifference]
+    other_rouge: list[StoredDifference] = []
+    """ROUGE-L values that differ. Libraries disagree on it, so these fail no import."""
 
 
 def import_files(
@@ -52,6 +54,9 @@ def import_files(
     marks = read.marks
     if judge and marks.judge and short_name(judge) != short_name(marks.judge):
         raise BadInput(f"{path} says that its judge was {marks.judge}, not {judge}.")
+    if protocol and marks.protocol and protocol != marks.protocol:
+        raise BadInput(f"{path} says that its protocol was {marks.protocol}, not {protocol}.")
+    protocol = protocol or marks.protocol
     actor = read.actor or name or Path(name_of(path)).stem
     judge = (judge or marks.judge) if evaluation_file else None
     settings = load_settings(
@@ -69,14 +74,14 @@ def import_files(
         prompts=None,
         prompts_name="not recorded",
         scenes_name=name_of(path),
-        continue_from=marks.continue_from,
-        wo_thought=marks.wo_thought,
+        **marks.model_dump(include={*Variant.model_fields}),
         simulation=Simulation() if marks.simulated else None,
         unmarked="truncated" not in marks.model_fields_set,
         left_out=marks.left_out,
         inherited=Inheritance(findings=findings, stopped_early=marks.stopped_early),
     )
     draft = Draft(design, {}, named=bool(name))
+    draft.languages = {session.scene.scene.id: session.language for session in read.sessions}
     for session in read.sessions:
         scores = {name: n for name, n in _stored(session).items() if name in DIMENSIONS}
         given = session.given.model_copy(update={"scores": scores})
@@ -110,4 +115,9 @@ def _against_stored(found: Results, view: View, sessions: list[ImportedSession])
                         computed=computed[measure],
                     )
                 )
-    return Imported(results=found, checked=checked, differences=differences)
+    return Imported(
+        results=found,
+        checked=checked,
+        differences=[each for each in differences if each.measure != "rouge_l"],
+        other_rouge=[each for each in differences if each.measure == "rouge_l"],
+    )

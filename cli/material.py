@@ -23,16 +23,25 @@ def fetch(checkout: str | None, as_json: bool) -> None:
     terminal.show_files([api.fetch(checkout)], as_json, "The official files are in")
 
 
-@command("prompts", "gca prompts my-prompts")
+@command("prompts", "gca prompts my-prompts", "gca prompts my-prompts --from coser")
 @click.argument("folder")
+@click.option(
+    "--from",
+    "source",
+    default="open",
+    show_default=True,
+    metavar="open|open-zh|coser",
+    help="The set.",
+)
+@click.option("--protocol", metavar="NAME", help="With --from coser: the rules whose set it is.")
 @_unused_db
 @json_option
-def prompts(folder: str, as_json: bool) -> None:
-    """Write out the open prompt set, to edit for --prompts."""
+def prompts(folder: str, source: str, protocol: str | None, as_json: bool) -> None:
+    """Write out a prompt set, to edit for --prompts."""
     from gca import api
     from gca.cli import terminal
 
-    terminal.show_files(api.write_prompts(folder), as_json)
+    terminal.show_files(api.write_prompts(folder, source, protocol=protocol), as_json)
 
 
 COMMANDS = (fetch, prompts)

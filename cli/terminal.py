@@ -11,6 +11,7 @@ from typing import TypeVar
 
 from pydantic_core import to_jsonable_python
 from rich import box
+from rich.cells import cell_len, set_cell_size
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text
@@ -81,9 +82,9 @@ def table(
 def facts(pairs: Iterable[tuple[str, Cell | None]]) -> None:
     """Labelled lines. Those with no value are left out."""
     shown = [(label, value) for label, value in pairs if value]
-    width = max((len(label) for label, _ in shown), default=0) + 2
+    width = max((cell_len(label) for label, _ in shown), default=0) + 2
     for label, value in shown:
-        say(plain(label.ljust(width), "dim"), value)
+        say(plain(set_cell_size(label, width), "dim"), value)
 
 
 def number(value: float | None, form: str = ".2f") -> str:

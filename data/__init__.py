@@ -1,4 +1,4 @@
-"""What ships with gca: the `open` prompt set, twelve scenes, provider facts and source pins."""
+"""What ships with gca: its own scenes and prompt sets, provider facts and source pins."""
 
 from pathlib import Path
 

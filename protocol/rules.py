@@ -39,6 +39,17 @@ class Rules:
     """How often one request may be sent before its session fails."""
     seed: str
 
+    reads_thoughts: bool
+    """Whether a character's `thought` is its motivation (C07)."""
+    nsp_reasons: bool
+    """Whether the official prompts ask the NSP to reason first (H1)."""
+    nsp_labelled: bool
+    """Whether its answer is found by a label (H2), and not before the first colon (C13)."""
+    nsp_keeps_replies: bool
+    """Whether its history takes a valid reply whole, and its prompt again after any other (H3)."""
+    names_lines: bool
+    """Whether a line is given its speaker's name (C16), or is left as it came (H4)."""
+
     helpers: Mapping[Role, str]
     """The pinned model of each role but the actor."""
     panel: str
@@ -49,6 +60,8 @@ class Rules:
     ranked_runs: int
     reference: Mapping[str, str]
     """The authors' modules that implement these rules, each with its name in data/pins.toml."""
+    departures: tuple[str, ...]
+    """Where these rules differ from those modules on purpose, as docs/protocol.md lists it."""
 
     def pins(self, role: Role, model: str) -> bool:
         """Whether this is the role's pinned model, under any vendor's prefix."""

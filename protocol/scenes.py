@@ -80,10 +80,10 @@ class Scene(BaseModel, frozen=True):
                 profiles[name] = profile
         return profiles
 
-    def motivation(self, name: str) -> str:
-        """C07: the character's `thought`, or `motivation` where a file has that instead."""
-        motives = (c.thought or c.motivation or "" for c in self.key_characters if c.name == name)
-        return next(motives, "")
+    def motivation(self, name: str, *, thoughts: bool = True) -> str:
+        """C07: the character's `thought`, if those are read, or else its `motivation`."""
+        own = (c for c in self.key_characters if c.name == name)
+        return next(((c.thought if thoughts else None) or c.motivation or "" for c in own), "")
 
     @cached_property
     def digest(self) -> str:
@@ -98,7 +98,17 @@ class Scene(BaseModel, frozen=True):
             [self.motivation(name) for name in self.cast],
             [(line.character, line.message) for line in self.dialogues],
         ]
-        return hashlib.sha256(orjson.dumps(read)).hexdigest()[:32]
+        return _digest(read)
+
+    @property
+    def digest_without_thoughts(self) -> str:
+        """For rules that read only `motivation`. A scene that has none keeps its `digest`."""
+        motives = [self.motivation(name, thoughts=False) for name in self.cast]
+        return _digest([self.digest, motives]) if any(motives) else self.digest
+
+
+def _digest(read: object) -> str:
+    return hashlib.sha256(orjson.dumps(read)).hexdigest()[:32]
 
 
 def parse_scene(value: object, where: str) -> Scene:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from gca.protocol.families import Family
+from gca.protocol.languages import Language
 from gca.protocol.names import DIMENSIONS, ENVIRONMENT, NSP, Role
 from gca.protocol.play.transcripts import book_text
 from gca.protocol.prompts import JUDGE_SLOTS, PromptSet, fill, require_room
@@ -24,6 +25,7 @@ class Stage:
     families: Mapping[Role, Family]
     continue_from: int = 0
     wo_thought: bool = False
+    language: Language | None = None
 
     @cached_property
     def agent_prompts(self) -> dict[str, str]:
@@ -80,7 +82,7 @@ class Stage:
             for other, profile in scene.profiles.items()
             if other != name
         )
-        motivation = scene.motivation(name)
+        motivation = scene.motivation(name, thoughts=self.rules.reads_thoughts)
         if self.wo_thought:
             output_format = prompts.format_without_thoughts
         elif self.families["actor"].output_example:

@@ -10,6 +10,7 @@ from typing import ClassVar, Literal, NamedTuple, TypedDict, TypeVar
 
 from pydantic import BaseModel
 
+from gca.protocol.languages import Language
 from gca.protocol.names import Role
 
 
@@ -33,6 +34,10 @@ class Request(NamedTuple):
     repair: bool = False
     cast: Sequence[str] = ()
     """Those among whom the NSP chooses. It is not sent: a reading may match an answer to it."""
+    labelled: bool = False
+    """Whether the rules look for the NSP's answer after a label (H2). It is not sent either."""
+    language: Language | None = None
+    """The scene's, for a reading."""
 
     @property
     def text(self) -> str:

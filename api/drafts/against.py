@@ -49,6 +49,7 @@ def draft_against(source: Evaluation, view: View, settings: Settings, *, live: b
     )
     models = {r: read_as_in(before, r, m, settings) for r, m in draft.design.models.items()}
     draft.design = draft.design.model_copy(update={"models": models, "against": baseline})
+    draft.languages = source.languages
     texts = [source.store.text(scene.text) for scene in scenes]
     for scene, text in zip(scenes, texts, strict=True):
         draft.add(scene.id, text, ())

@@ -53,6 +53,13 @@ class Estimate(Output):
 def _typical_reply(request: Request, cast: list[str], lines: int) -> str:
     if request.role != "nsp":
         return f"{request.about}: {_FILLER[: LINE_BYTES - len(request.about)]}"
+    answer = _typical_choice(cast, lines)
+    # No such reasoning has been measured, so it is taken to be as long as a line.
+    reasons = request.labelled and "Next Speaker" in request.prompt
+    return f"{_FILLER[:LINE_BYTES]}\nNext Speaker: {answer}" if reasons else answer
+
+
+def _typical_choice(cast: list[str], lines: int) -> str:
     if lines >= LINES:
         return END_CHAT
     if lines % _ENVIRONMENT_EVERY == _ENVIRONMENT_EVERY - 1:

@@ -5,7 +5,16 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from gca.api.drafts.rejudging import check_repeats, choose_judge, choose_prompts, with_speakers
-from gca.engine.log.plan import Choices, Design, Finding, Given, Inheritance, Model, Reference
+from gca.engine.log.plan import (
+    Choices,
+    Design,
+    Finding,
+    Given,
+    Inheritance,
+    Model,
+    Reference,
+    Variant,
+)
 from gca.engine.planning.drafting import Draft
 from gca.engine.planning.settings import Settings
 from gca.engine.sessions.evaluation import Evaluation
@@ -45,7 +54,7 @@ def draft_on_stored_runs(settings: Settings, repeats: int, *, live: bool) -> Dra
             session.scene.scene.id,
             session.scene.text,
             Given(
-                turns=with_speakers(session.given.turns),
+                turns=with_speakers(session.given.turns, settings.rules),
                 scores={dimension: session.stored[dimension] for dimension in DIMENSIONS},
                 actor=model,
             ),
@@ -67,7 +76,8 @@ def draft_on(
     for session, scores in scoring.by_transcript().values():
         source, number = sources[session.view.id], session.row.session
         scene = source.scenes[source.entry(number).scene]
-        turns = with_speakers(Story.of(source, number).turns)
+        draft.languages[scene.id] = scene.language
+        turns = with_speakers(Story.of(source, number).turns, source.rules)
         given = Given(turns=turns, scores=scores, actor=session.actor)
         copies.append(_Copy(scene.id, space.store.text(scene.text), given))
     return _filled(draft, copies, settings.limit, repeats)
@@ -77,7 +87,7 @@ def _require_alike(scoring: Scoring, *, own_prompts: bool) -> None:
     """One evaluation has one way to ask its judge, and one scene for each id."""
     first, digests = scoring.views[0], dict[str, str]()
     for view in scoring.views:
-        for field in ["protocol", "continue_from", "wo_thought", *["prompts"] * own_prompts]:
+        for field in ["protocol", *Variant.model_fields, *["prompts"] * own_prompts]:
             if getattr(view.design, field) != getattr(first.design, field):
                 raise BadInput(
                     f"{first.name} and {view.name} differ in {field}. Calibrate on each alone."
@@ -112,8 +122,7 @@ def _draft(
         prompts=prompts.digest,
         prompts_name=prompts_name,
         scenes_name=first.design.scenes_name if first else "the authors' stored runs",
-        continue_from=first.design.continue_from if first else 0,
-        wo_thought=first.design.wo_thought if first else False,
+        **(first.design.model_dump(include={*Variant.model_fields}) if first else {}),
         choices=Choices(limit=settings.limit),
         simulation=settings.simulate,
         reference=reference,

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from gca.api.opening import PathLike
 from gca.api.options import Options
-from gca.engine.log.plan import THE_BOOK, Design, Given, Model, Source
+from gca.engine.log.plan import THE_BOOK, Design, Given, Model, Source, Variant
 from gca.engine.models.endpoints import Endpoint
 from gca.engine.planning.declared import declared
 from gca.engine.planning.drafting import Draft, prompt_fault
@@ -58,14 +58,14 @@ def choose_prompts(settings: Settings, source: Evaluation | None) -> tuple[Promp
     if source and source.design.prompts and not settings.prompts:
         return source.prompts, source.design.prompts_name
     wanted = settings.prompts or "coser"
-    return load_prompts(wanted), prompts_name(wanted)
+    return load_prompts(wanted, (source or settings).rules), prompts_name(wanted)
 
 
-def with_speakers(turns: Iterable[Turn]) -> list[Turn]:
-    """C16: the judge is told who speaks, though a file's lines may not say."""
+def with_speakers(turns: Iterable[Turn], rules: Rules) -> list[Turn]:
+    """C16: the judge is told who speaks, though a file's lines may not say. Under H4 it is not."""
     return [
         turn.model_copy(update={"text": name_speaker(turn.text, turn.speaker)})
-        if isinstance(turn, LineSpoken)
+        if rules.names_lines and isinstance(turn, LineSpoken)
         else turn
         for turn in turns
     ]
@@ -88,8 +88,7 @@ def draft_rejudging(
         prompts=prompts.digest,
         prompts_name=called,
         scenes_name=before.scenes_name,
-        continue_from=0 if original else before.continue_from,
-        wo_thought=before.wo_thought and not original,
+        **({} if original else before.model_dump(include={*Variant.model_fields})),
         simulation=settings.simulate,
         inherited=None if original else bequest(view),
         unmarked=before.unmarked and not original,
@@ -102,6 +101,7 @@ def draft_rejudging(
     )
     draft = Draft(design, {"judge": endpoint}, named=bool(settings.name))
     draft.keep(prompts.json_bytes)
+    draft.languages = source.languages
     chosen = set(range(len(source.scenes))[: settings.limit])
     # A scene that is too long is refused, unless its sessions have failed already.
     sound = {source.entry(s.session).scene for s in view.sessions if s.status != "failed"}
@@ -113,7 +113,8 @@ def draft_rejudging(
             too_long.add(position)
     if original:
         for position in sorted(chosen):
-            entry, lines = source.scenes[position], book_lines(source.scene(position))
+            entry = source.scenes[position]
+            lines = book_lines(source.scene(position), named=source.rules.names_lines)
             runs = range(1, repeats + 1)
             draft.add(entry.id, source.store.text(entry.text), runs, Given(turns=[*lines]))
         return draft
@@ -127,7 +128,7 @@ def draft_rejudging(
     draft.design = design.model_copy(update={"left_out": left_out})
     for session in played:
         entry = source.scenes[source.entry(session.session).scene]
-        turns = Story.of(source, session.session).turns
+        turns = with_speakers(Story.of(source, session.session).turns, source.rules)
         runs = range(session.run, last_run * repeats + 1, last_run)
-        draft.add(entry.id, source.store.text(entry.text), runs, Given(turns=with_speakers(turns)))
+        draft.add(entry.id, source.store.text(entry.text), runs, Given(turns=turns))
     return draft

@@ -21,11 +21,12 @@ def _heading(detail: SessionDetail) -> None:
 def print_session(detail: SessionDetail) -> None:
     _heading(detail)
     for line in detail.lines:
-        text = plain(line.text.rstrip("\n"))
+        # Where the transcript names no speaker (H4), the reader is still told.
+        named = line.text.startswith((f"{line.speaker}:", f"{line.speaker}："))
+        text = plain(("" if named else f"{line.speaker} │ ") + line.text.rstrip("\n"))
         text.highlight_regex(r"\[[^\[\]\n]*\]", "dim")
-        text.highlight_regex(r"\([^()\n]*\)", "italic")
-        if line.text.startswith(line.speaker):
-            text.stylize("bold", 0, len(line.speaker))
+        text.highlight_regex(r"\([^()\n]*\)|（[^（）\n]*）", "italic")
+        text.stylize("bold", 0, len(line.speaker))
         marks = [mark for mark in ("empty", "truncated", "refused") if line[mark]]
         marks += ["next speaker by fallback"] * (line.next_reason == "fallback")
         say()

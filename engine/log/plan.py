@@ -1,15 +1,24 @@
 """What an evaluation measures. Its first event fixes the design; later ones may add sessions."""
 
-from typing import Annotated, Literal
+import json
+from typing import Annotated, Any, Literal
 from urllib.parse import urlsplit
 
-from pydantic import AfterValidator, Field, computed_field, model_validator
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    FiniteFloat,
+    computed_field,
+    model_validator,
+)
 
 from gca.engine.log.parts import Count, Label, Part, Positive, Setting, Share
 from gca.protocol.families import FamilyName
+from gca.protocol.languages import Language
 from gca.protocol.metrics.sequential import Rule
 from gca.protocol.names import DIMENSIONS, Role
-from gca.protocol.steps import Turn
+from gca.protocol.steps import Request, Turn
 
 MAX_SESSIONS = 100_000
 MAX_TURNS = 1000
@@ -34,6 +43,25 @@ def _parsable(url: str) -> str:
     return url
 
 
+def from_json(value: Any) -> Any:
+    """A flag gives a table as JSON."""
+    try:
+        return json.loads(value) if isinstance(value, str) else value
+    except (ValueError, RecursionError) as error:
+        raise ValueError(f"is not JSON: {error}") from error
+
+
+def _numbers(fields: Any) -> Any:
+    if isinstance(fields, dict):
+        for value in fields.values():
+            if not (isinstance(value, int | float) and abs(value) < 2**63):
+                raise ValueError("should hold only numbers, true and false")
+    return fields
+
+
+Sampling = dict[str, bool | int | float]
+
+
 class Shaping(Part, frozen=True):
     """What a user may change in the requests to one role."""
 
@@ -44,10 +72,22 @@ class Shaping(Part, frozen=True):
         Annotated[int, Field(ge=1, le=10**7)] | None,
         Setting("judging", "Off-protocol: another token limit.", "N"),
     ] = None
+    temperature: Annotated[
+        Annotated[FiniteFloat, Field(ge=0, le=10)] | None,
+        Setting("judging", "Off-protocol: this one for every attempt.", "T"),
+    ] = None
+    sampling: Annotated[
+        Sampling,
+        BeforeValidator(lambda value: _numbers(from_json(value))),
+        Setting("judging", "Off-protocol: fields such as top_p.", "JSON"),
+    ] = {}
     omit_temperature: Annotated[bool, Setting("judging", "Off-protocol: send none.")] = False
     json_schema: Annotated[
         bool, Setting("judging", "Off-protocol: hold the judge to a JSON schema.")
     ] = False
+
+    def temperature_of(self, request: Request) -> float:
+        return request.temperature if self.temperature is None else self.temperature
 
 
 class Model(Shaping, frozen=True):
@@ -64,7 +104,7 @@ class Model(Shaping, frozen=True):
     dropped: list[str] = []
     """The user's request fields that would have changed a setting of the protocol (C17)."""
     fields: str = "{}"
-    """The JSON that joins each request: `extra`, and what the provider needs."""
+    """The JSON that joins each request: `extra`, `sampling`, and what the provider needs."""
     wire: str = "chat-1"
     reading: str = "literal"
 
@@ -93,12 +133,16 @@ class Simulation(Part, frozen=True):
 
 
 class Variant(Part, frozen=True):
-    """The authors' two ways to vary a scene."""
+    """Ways to vary a scene: the authors' two, and its length."""
 
     continue_from: Annotated[
         Count, Setting("playing", "Take the first K lines from the book.", "K")
     ] = 0
     wo_thought: Annotated[bool, Setting("playing", "Ask for no inner thoughts.")] = False
+    rounds: Annotated[
+        Annotated[int, Field(ge=1, le=MAX_TURNS // 2)] | None,
+        Setting("playing", "Off-protocol: at most N lines a scene.", "N"),
+    ] = None
 
 
 class Choices(Part, frozen=True):
@@ -111,6 +155,11 @@ class Choices(Part, frozen=True):
     split: Annotated[
         Label | None, Setting("playing", "Only the scenes with this tag.", "id|ood")
     ] = None
+    scene: Annotated[
+        list[Annotated[str, Field(min_length=1)]],
+        BeforeValidator(lambda value: [value] if isinstance(value, str) else value),
+        Setting("playing", "Only this scene; repeat it for more.", "ID", "str | Sequence[str]"),
+    ] = []
     limit: Annotated[
         Annotated[int, Field(ge=1, lt=2**53)] | None,
         Setting("judging", "Only the first N scenes.", "N"),
@@ -132,6 +181,8 @@ class SceneEntry(Part, frozen=True):
     id: str
     text: str
     """The hash of the scene's JSON, as the user gave it."""
+    language: Language | None = None
+    """How its replies are read and its overlap is counted, if not as English."""
 
 
 class Given(Part, frozen=True):

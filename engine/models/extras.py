@@ -6,11 +6,17 @@ from typing import Any
 
 from gca.protocol.errors import BadInput
 
+SAMPLING = re.compile(
+    r"seed|dynatemp.*|top_?[pka]|top_n_sigma|min_p|typical_p|tfs_z|mirostat.*"
+    r"|xtc_.*|dry_.*|do_sample|.*_penalty|repeat_last_n",
+    re.IGNORECASE,
+)
+"""The fields that a role's `sampling` may set, which puts it on a scale of its own."""
+
 # What the providers' chat endpoints call the model, the prompt, sampling and the reply's bounds.
 _PROTOCOLS_OWN = re.compile(
-    r"models?|messages|prompt|system|route|preset|plugins|transforms|n|best_of|seed|stream.*"
-    r"|temperature|temp|dynatemp.*|top_?[pka]|top_n_sigma|min_p|typical_p|tfs_z|mirostat.*|xtc_.*"
-    r"|dry_.*|samplers|do_sample|use_beam_search|.*_penalty|repeat_last_n|logit.*|bad_words"
+    rf"{SAMPLING.pattern}|models?|messages|prompt|system|route|preset|plugins|transforms|n|best_of"
+    r"|stream.*|temperature|temp|samplers|use_beam_search|logit.*|bad_words"
     r"|(max|min)_?(new_|completion_|output_?)?tokens|(n|num)_predict|ignore_eos|stop.*|verbosity"
     r"|response_format|json_schema|grammar|regex|ebnf|guided_.*|structured_outputs|prediction"
     r"|allowed_token_ids|truncate_prompt_tokens|tools?|tool_choice|functions?|function_call"

@@ -1,5 +1,7 @@
 """A new evaluation, or more sessions for an old one: all checked before anything is written."""
 
+import json
+import re
 import secrets
 from collections.abc import Collection, Iterable, Mapping
 from importlib.metadata import version
@@ -21,16 +23,20 @@ from gca.engine.log.plan import (
 )
 from gca.engine.log.store import Store, text_hash
 from gca.engine.models.endpoints import Endpoint
-from gca.engine.planning.material import load_prompts, load_scenes, prompts_name
+from gca.engine.planning.material import load_prompts, load_scenes, prompts_name, suited_to
 from gca.engine.planning.role_settings import given
 from gca.engine.planning.roles import choose_model
 from gca.engine.planning.settings import Settings
 from gca.engine.sessions.evaluation import MAX_TEXT_BYTES, Evaluation, stage_of
 from gca.protocol.errors import BadInput
 from gca.protocol.families import short_name
+from gca.protocol.languages import Language, language_of
 from gca.protocol.names import ROLES, Role
 from gca.protocol.prompts import PromptSet, PromptTooLong
 from gca.protocol.scenes import Scene
+
+_HAN_BYTE = re.compile(rb"[\xe3-\xe9]")
+"""In UTF-8, every Han character starts with one. A scene with none need not be parsed."""
 
 
 def run_started(limits: Limits) -> RunStarted:
@@ -50,6 +56,10 @@ def prompt_fault(design: Design, prompts: PromptSet, scene: Scene) -> str | None
     return None
 
 
+def _language(scene: bytes) -> Language | None:
+    return language_of(Scene.model_validate(json.loads(scene))) if _HAN_BYTE.search(scene) else None
+
+
 class Additions:
     """Sessions that are to join an evaluation, with their scenes and the texts that they name."""
 
@@ -57,6 +67,8 @@ class Additions:
         self.scenes: list[SceneEntry] = []
         self.sessions: list[SessionEntry] = []
         self.texts: dict[str, bytes] = {}
+        self.languages: dict[str, Language | None] = {}
+        """By id, for scenes that keep the one they had elsewhere. The rest go by their text."""
         self._positions = {scene.id: at for at, scene in enumerate(to.scenes if to else ())}
         self._room = MAX_SESSIONS - len(to.sessions if to else ())
 
@@ -73,7 +85,8 @@ class Additions:
         """Add sessions of one scene."""
         if scene_id not in self._positions:
             self._positions[scene_id] = len(self._positions)
-            self.scenes.append(SceneEntry(id=scene_id, text=self.keep(scene)))
+            language = self.languages[scene_id] if scene_id in self.languages else _language(scene)
+            self.scenes.append(SceneEntry(id=scene_id, text=self.keep(scene), language=language))
         key = self.keep(given.model_dump_json().encode()) if given else None
         position = self._positions[scene_id]
         self.sessions += [SessionEntry(scene=position, run=run, given=key) for run in runs]
@@ -116,14 +129,17 @@ class Draft(Additions):
 
 def draft_run(settings: Settings, *, live: bool) -> Draft:
     rules = settings.rules
-    if settings.continue_from >= rules.max_rounds:
-        raise BadInput(f"continue_from should be less than the {rules.max_rounds} rounds.")
+    if settings.continue_from >= (rounds := settings.rounds or rules.max_rounds):
+        raise BadInput(f"continue_from should be less than the {rounds} rounds.")
     if settings.margin:
         raise BadInput("A margin needs a baseline. Name one with --against.")
+    # The official scenes wait for the models, so that a wrong flag costs no download.
+    own = load_scenes(settings) if settings.scenes else None
+    settings = suited_to(own[0], settings) if own else settings
     chosen = choose_models(settings, live=live)
-    scenes, scenes_name = load_scenes(settings)
+    scenes, scenes_name = own or load_scenes(settings)
     wanted = settings.prompts or "coser"
-    prompts = load_prompts(wanted)
+    prompts = load_prompts(wanted, rules)
     draft = draft_played(settings, chosen, prompts, prompts_name(wanted), scenes_name)
     runs = settings.runs or (rules.ranked_runs if settings.preset == "full" else 1)
     for loaded in scenes:

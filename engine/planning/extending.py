@@ -7,17 +7,18 @@ from typing import Any
 from gca.engine.log.plan import Choices, Design
 from gca.engine.log.store import text_hash
 from gca.engine.planning.drafting import Additions, prompt_fault
-from gca.engine.planning.material import load_scenes
+from gca.engine.planning.material import SELECTION, load_scenes
 from gca.engine.planning.resuming import require_same_plan
 from gca.engine.planning.role_settings import given
 from gca.engine.planning.settings import Settings
 from gca.engine.sessions.bundled import is_bundled
 from gca.engine.sessions.evaluation import Evaluation
+from gca.engine.sources.own_sets import OWN_SETS
 from gca.protocol.errors import BadInput
 
 SIZES = ("preset", "runs", "limit", "scenes")
 """The settings that an extension may change."""
-_GCAS_SCENES = {"official": None, "open": Path("open")}
+_GCAS_SCENES = {"official": None} | {name: Path(name) for name in OWN_SETS}
 
 
 def why_not_extensible(evaluation: Evaluation) -> str | None:
@@ -86,7 +87,7 @@ def _load(
             f"The scenes of {design.name} came from {design.scenes_name}, and only those that it "
             "plays are stored. Give the file again with --scenes."
         )
-    selection = choices.model_dump(include={"preset", "split", "limit"})
+    selection = choices.model_dump(include=SELECTION)
     source = file or _GCAS_SCENES[design.scenes_name]
     scenes, name = load_scenes(
         Settings(**selection, scenes=source, continue_from=design.continue_from)

@@ -6,28 +6,37 @@ from typing import Any
 
 from gca.engine.log.plan import Choices, Design, Model, Variant
 from gca.engine.models.extras import split_extras
-from gca.engine.planning.material import load_prompts
+from gca.engine.planning.material import SELECTION, load_prompts
 from gca.engine.planning.role_settings import RoleSettings, given
 from gca.engine.planning.settings import Settings
+from gca.engine.sessions.evaluation import rules_of
 from gca.protocol.errors import BadInput
 from gca.protocol.families import short_name
 from gca.protocol.names import Role
 
 HELPER_ROLES: tuple[Role, ...] = ("environment", "nsp", "judge")
-_OF_A_HELPER = {"family", "max_tokens", "omit_temperature", "json_schema"}
+OF_ANY_ROLE = ("temperature", "sampling", "max_tokens")
+"""The settings that are part of a scale, even the actor's."""
+_OF_A_HELPER = {*OF_ANY_ROLE, "family", "omit_temperature", "json_schema"}
 
 
 def on_scale_of(baseline: Design, settings: Settings) -> Settings:
     """What the settings leave open becomes the baseline's. What they say otherwise is refused."""
     rules = baseline.model_dump(include={*Variant.model_fields, "protocol"})
-    chosen = (baseline.choices or Choices()).model_dump(include={"preset", "split", "limit"})
+    chosen = (baseline.choices or Choices()).model_dump(include=SELECTION)
     asked = given(settings, Settings) | {"simulate": bool(settings.simulate)}
     fixed = rules | chosen | {"no_judge": False, "simulate": bool(baseline.simulation)}
     if settings.scenes:
         asked["scenes"], fixed["scenes"] = settings.scenes.name, baseline.scenes_name
-    if settings.prompts and load_prompts(settings.prompts).digest != baseline.prompts:
-        raise _differs(baseline, "the prompt set", baseline.prompts_name, settings.prompts)
     _require_same(baseline, "", fixed, asked)
+    wanted = settings.prompts
+    if wanted and load_prompts(wanted, rules_of(baseline)).digest != baseline.prompts:
+        raise _differs(baseline, "the prompt set", baseline.prompts_name, wanted)
+    actor = baseline.models["actor"].model_dump(include={*OF_ANY_ROLE})
+    _require_same(baseline, "the actor's ", actor, given(settings.actor, RoleSettings))
+    if settings.actor.omit_temperature and actor["temperature"] is not None:
+        raise _differs(baseline, "the actor's temperature", actor["temperature"], None)
+    rules["actor"] = settings.actor.model_copy(update=actor)
     if settings.simulate and baseline.simulation:
         harsh = baseline.simulation.harsh
         if settings.simulate.harsh and set(settings.simulate.harsh) != set(harsh):

@@ -1,49 +1,108 @@
 """The scenes and prompts that the settings ask for."""
 
-from gca.data import FOLDER
+import logging
+from collections.abc import Sequence
+
 from gca.engine.planning.settings import Settings
 from gca.engine.sources import coser_prompts, pinned_files
 from gca.engine.sources.files import name_of, read_text, user_path
-from gca.engine.sources.prompt_files import OPEN_PROMPTS, read_prompt_folder
+from gca.engine.sources.own_sets import IN_CHINESE, OWN_SETS, refuse_misspelt
+from gca.engine.sources.prompt_files import read_prompt_folder
 from gca.engine.sources.scene_files import LoadedScene, read_scenes
 from gca.protocol.errors import BadInput
+from gca.protocol.languages import language_of
 from gca.protocol.prompts import PromptSet
+from gca.protocol.rules import Rules
 from gca.protocol.scenes import unplayable
+from gca.protocol.versions import COSER_GCA_1_1
 
+SELECTION = {"preset", "split", "scene", "limit"}
+"""The settings that choose among a file's scenes."""
 _QUICK_STEP = 10
+_log = logging.getLogger(__name__)
 
 
-def load_prompts(name: str) -> PromptSet:
-    """Nothing falls back from one set to another."""
+def load_prompts(name: str, rules: Rules = COSER_GCA_1_1) -> PromptSet:
+    """Nothing falls back from one set to another. Each protocol has a `coser` of its own."""
     if name == "coser":
-        return coser_prompts.read_coser_prompts(pinned_files.fetch(coser_prompts.FILES))
-    return read_prompt_folder(OPEN_PROMPTS if name == "open" else user_path(name))
+        files = pinned_files.fetch(coser_prompts.files_for(rules))
+        return coser_prompts.read_coser_prompts(files)
+    if name in OWN_SETS:
+        return read_prompt_folder(OWN_SETS[name].prompts)
+    refuse_misspelt(user_path(name), "prompts", "coser")
+    return read_prompt_folder(user_path(name))
 
 
 def prompts_name(name: str) -> str:
     """What results call the set."""
-    return name if name in ("coser", "open") else f"{name_of(user_path(name).resolve())}/"
+    return name if name in ("coser", *OWN_SETS) else f"{name_of(user_path(name).resolve())}/"
 
 
 def load_scenes(settings: Settings) -> tuple[list[LoadedScene], str]:
     """The chosen scenes, and what results call them."""
-    if settings.scenes is None:
-        name = "official"
-        scenes = read_scenes(pinned_files.fetch(["scenes"])["scenes"].decode(), name)
-    else:
-        own = str(settings.scenes) == "open"
-        path = FOLDER / "scenes.json" if own else user_path(settings.scenes)
-        name, scenes = "open" if own else name_of(path), read_scenes(read_text(path), path)
+    scenes, name = _all_scenes(settings)
     if settings.split:
         tags = sorted({loaded.scene.tag for loaded in scenes if loaded.scene.tag})
         scenes = [loaded for loaded in scenes if loaded.scene.tag == settings.split]
         if not scenes:
             found = f"Its tags are: {', '.join(tags[:10])}." if tags else "Its scenes have no tags."
             raise BadInput(f"No scene in {name} has the tag {settings.split!r}. {found}")
-    if settings.preset == "quick" or (settings.preset is None and settings.scenes is None):
+    if settings.scene:
+        ids = [loaded.scene.id for loaded in scenes]
+        among = f"{name} with the tag {settings.split!r}" if settings.split else name
+        picked = {_scene_meant(wanted, ids, among) for wanted in settings.scene}
+        scenes = [loaded for loaded in scenes if loaded.scene.id in picked]
+    elif settings.preset == "quick" or (settings.preset is None and settings.scenes is None):
         scenes = scenes[::_QUICK_STEP]
     scenes = scenes[: settings.limit]
     for loaded in scenes:
         if fault := unplayable(loaded.scene, settings.continue_from):
             raise BadInput(f"{loaded.where}: {fault}.")
     return scenes, name
+
+
+def _all_scenes(settings: Settings) -> tuple[list[LoadedScene], str]:
+    if settings.scenes is None:
+        text = pinned_files.fetch(["scenes"])["scenes"].decode()
+        return read_scenes(text, "official"), "official"
+    if (name := str(settings.scenes)) in OWN_SETS:
+        path = OWN_SETS[name].scenes
+    else:
+        path = user_path(settings.scenes)
+        name = name_of(path)
+        refuse_misspelt(path, "scenes")
+        if name.lower() in ("coser", "official") and not path.exists():
+            raise BadInput(f"{path} does not exist. For the official scenes, leave scenes out.")
+    return read_scenes(read_text(path), path), name
+
+
+def _scene_meant(wanted: str, ids: Sequence[str], among: str) -> str:
+    """By its id, or by the start of one."""
+    fitting = [wanted] if wanted in ids else [each for each in ids if each.startswith(wanted)]
+    if len(fitting) == 1:
+        return fitting[0]
+    from rapidfuzz import process, utils
+
+    nearest = process.extract(wanted, fitting or ids, processor=utils.default_process, limit=3)
+    problem = f"{len(fitting)} scenes in {among} fit" if fitting else f"No scene in {among} fits"
+    raise BadInput(f"{problem} {wanted!r}. Give an id such as: {'; '.join(n[0] for n in nearest)}.")
+
+
+def suited_to(scenes: Sequence[LoadedScene], settings: Settings) -> Settings:
+    """Scenes that are all Chinese get Chinese prompts, and every role is read tolerantly.
+
+    None of them is official, so neither default costs the protocol's label.
+    """
+    chinese = sum(language_of(loaded.scene) is not None for loaded in scenes)
+    if chinese == len(scenes):
+        prompts, reading = settings.prompts or IN_CHINESE, settings.reading or "tolerant"
+        settings = settings.model_copy(update={"prompts": prompts, "reading": reading})
+    if 2 * chinese > len(scenes) and settings.prompts in (None, "coser", "open"):
+        _log.warning(
+            "The prompts are in English, and do not ask for the Chinese of %d of the %d scenes. "
+            "--prompts %s does.",
+            chinese,
+            len(scenes),
+            IN_CHINESE,
+        )
+    return settings

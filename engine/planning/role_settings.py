@@ -1,13 +1,13 @@
 """What a user may say about one role."""
 
-import json
 from typing import Annotated, Any
 
-from pydantic import BaseModel, BeforeValidator, Field
+from pydantic import BaseModel, BeforeValidator, Field, model_validator
 
 from gca.engine.log.limits import RoleCaps, Tariff
 from gca.engine.log.parts import Label, Setting
-from gca.engine.log.plan import Shaping
+from gca.engine.log.plan import Shaping, from_json
+from gca.engine.models.extras import SAMPLING
 from gca.protocol.families import FamilyName
 
 
@@ -34,13 +34,6 @@ class Place(Tariff, frozen=True):
         return bool(self.base_url or self.provider)
 
 
-def _from_json(value: Any) -> Any:
-    try:
-        return json.loads(value) if isinstance(value, str) else value
-    except (ValueError, RecursionError) as error:
-        raise ValueError(f"is not JSON: {error}") from error
-
-
 class RoleSettings(Shaping, RoleCaps, Place, frozen=True):
     model: Label | None = None
     family: Annotated[
@@ -48,9 +41,21 @@ class RoleSettings(Shaping, RoleCaps, Place, frozen=True):
     ] = None
     extra: Annotated[
         dict[str, Any],
-        BeforeValidator(_from_json),
+        BeforeValidator(from_json),
         Setting("judging", "More request fields.", "JSON"),
     ] = {}
+
+    @model_validator(mode="after")
+    def _sound_sampling(self) -> "RoleSettings":
+        if self.omit_temperature and self.temperature is not None:
+            raise ValueError("has both temperature and omit_temperature. Give one")
+        if not all(map(SAMPLING.fullmatch, self.sampling)):
+            raise ValueError(
+                "takes in sampling only fields such as top_p, top_k, min_p, seed and the "
+                "penalties. temperature and max_tokens are settings of their own, and other "
+                "fields go in extra"
+            )
+        return self
 
 
 def as_table(value: Any) -> Any:

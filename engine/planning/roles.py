@@ -30,7 +30,8 @@ def choose_model(role: Role, settings: Settings, *, live: bool) -> tuple[Model, 
     """For a new evaluation. Unless it is `live`, this needs no key and sends nothing."""
     settings.end_notice(role)
     extra, dropped = split_extras(settings.of(role).extra)
-    stored, known = [orjson.loads(_json(extra, role)), dict.fromkeys(dropped)], known_from(settings)
+    names = dict.fromkeys([*dropped, *settings.of(role).sampling])
+    stored, known = [orjson.loads(_json(extra, role)), names], known_from(settings)
     refuse_secrets(role, settings, stored, known)
     return work_out_model(role, settings, known, live=live)
 
@@ -62,11 +63,12 @@ def work_out_model(
         raise BadInput(f"pin is for OpenRouter, and the {role}'s provider is {endpoint.provider}.")
 
     extra, dropped = split_extras(own.extra, table_of(wire).reserved)
-    fields, pin = extra | provider.fields, None
+    fields, pin = extra | own.sampling | provider.fields, None
     if provider.router:
         from gca.engine.models import routers
 
         needs = {"max_tokens"} if own.omit_temperature else {"max_tokens", "temperature"}
+        needs |= own.sampling.keys()
         pin = own.pin or routers.evident_pin(name, extra, settings.rules)
         if pin is None and live:
             pin = routers.choose_pin(role, name, needs, endpoint)

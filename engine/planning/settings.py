@@ -22,6 +22,7 @@ from gca.engine.log.plan import Choices, Simulation, Variant
 from gca.engine.planning.panels import PANELS, Panel, end_notice
 from gca.engine.planning.role_settings import Place, RoleOrModel, RoleSettings, as_table, given
 from gca.engine.sources.files import read_text, user_path
+from gca.engine.sources.own_sets import OWN_SETS
 from gca.protocol.errors import BadInput, explain
 from gca.protocol.names import ROLES, Role
 from gca.protocol.rules import Rules
@@ -59,17 +60,22 @@ class Settings(Bounds, Place, Variant, Choices, frozen=True):
 
     name: Annotated[Label | None, Setting("judging", "What to call the evaluation.", "NAME")] = None
     protocol: Annotated[
-        str, AfterValidator(_a_protocol), Setting("playing", "The rules.", "NAME")
+        str, AfterValidator(_a_protocol), Setting("playing", "The rules.", "|".join(PROTOCOLS))
     ] = DEFAULT_PROTOCOL
     scenes: Annotated[
         Path | None,
-        Setting("playing", "A JSON or JSON Lines file, or gca's own.", "FILE|open", "PathLike"),
+        Setting(
+            "playing", "A JSON or JSON Lines file, or gca's own.", "FILE|open|open-zh", "PathLike"
+        ),
     ] = None
     prompts: Annotated[
         str | None,
         BeforeValidator(lambda value: value and str(value)),
         Setting(
-            "judging", "The prompt set; a run's default is coser.", "coser|open|DIR", "PathLike"
+            "judging",
+            "The prompt set; a run's default is coser, or open-zh for Chinese scenes.",
+            "coser|open|open-zh|DIR",
+            "PathLike",
         ),
     ] = None
     panels: Annotated[
@@ -146,7 +152,7 @@ def load_settings(config: PathLike[str] | str | None, options: Mapping[str, Any]
             raise BadInput(f"{config} is not valid TOML: {error}.") from error
         _validated(values, f"{config}: ")
         for key in ("scenes", "prompts"):  # A file's paths start from the file.
-            if values.get(key) not in (None, "open", "coser"):
+            if values.get(key) not in (None, "coser", *OWN_SETS):
                 values[key] = str(Path(config).parent / user_path(values[key]))
     for key, value in options.items():
         if value is None:

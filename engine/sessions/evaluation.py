@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import cached_property, lru_cache
 from typing import Any, TypeVar
 
@@ -17,6 +18,7 @@ from gca.engine.log.streams import Record, session_stream
 from gca.engine.sessions.codec import Codec
 from gca.protocol.errors import Mismatch, explain, known
 from gca.protocol.families import FAMILIES
+from gca.protocol.languages import Language, as_read
 from gca.protocol.names import DIMENSIONS
 from gca.protocol.play.text import well_formed
 from gca.protocol.prompts import PromptSet
@@ -51,13 +53,22 @@ def label_of(store: Store, evaluation_id: str) -> tuple[str, float]:
 
 
 def rules_of(design: Design) -> Rules:
-    return known(PROTOCOLS, "protocol", design.protocol)
+    rules = known(PROTOCOLS, "protocol", design.protocol)
+    return replace(rules, max_rounds=design.rounds) if design.rounds else rules
 
 
-def stage_of(design: Design, scene: Scene, prompts: PromptSet) -> Stage:
+def stage_of(
+    design: Design, scene: Scene, prompts: PromptSet, language: Language | None = None
+) -> Stage:
     families = {role: FAMILIES[model.family] for role, model in design.models.items()}
     return Stage(
-        rules_of(design), scene, prompts, families, design.continue_from, design.wo_thought
+        rules_of(design),
+        scene,
+        prompts,
+        families,
+        design.continue_from,
+        design.wo_thought,
+        language,
     )
 
 
@@ -112,6 +123,10 @@ class Evaluation:
         return range(1, len(self.sessions) + 1)
 
     @property
+    def languages(self) -> dict[str, Language | None]:
+        return {scene.id: scene.language for scene in self.scenes}
+
+    @property
     def limits(self) -> Limits | None:
         """Those of the latest run."""
         runs = (r.event.limits for r in reversed(self.records) if type(r.event) is RunStarted)
@@ -148,13 +163,13 @@ class Evaluation:
         scene = self._load(Scene, entry.text)
         if scene.id != entry.id:
             raise Mismatch("scene", f"the plan names {entry.id!r}, but holds {scene.id!r}")
-        return scene
+        return as_read(scene, entry.language)
 
     def _stage(self, position: int) -> Stage:
         design, scene = self.design, self.scene(position)
         if design.transcripts == "played" and (fault := unplayable(scene, design.continue_from)):
             raise Mismatch("scene", fault)
-        return stage_of(design, scene, self.prompts)
+        return stage_of(design, scene, self.prompts, self.scenes[position].language)
 
     def _json(self, key: str) -> Any:
         if len(text := self.store.text(key)) > MAX_TEXT_BYTES:

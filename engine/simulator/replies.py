@@ -8,41 +8,18 @@ from typing import NamedTuple
 
 from gca.engine.log.plan import Simulation
 from gca.engine.models.identity import Identity
+from gca.engine.simulator.phrases import Phrases, phrases_for
 from gca.protocol.names import ANYONE, END_CHAT
 
-_THOUGHTS = (
-    "Not a word more than I must",
-    "So it has come to this",
-    "I have seen that look before",
-    "Steady, now",
-    "There is something I am not being told",
-    "If I give way here, I give way everywhere",
+# As chat models write them. The last two end in a draw when they are read literally (H2).
+_CONCLUSIONS = (
+    *["2. Next Speaker: {}"] * 12,
+    "2. **Next Speaker**: {}",
+    "### Next Speaker\n{}",
+    "So the next speaker is {}.",
+    "2. **Next Speaker:** {}",
+    '2. Next Speaker: "{}"',
 )
-_ACTIONS = (
-    "turns to the window",
-    "takes a slow breath",
-    "steps closer",
-    "looks from one face to the next",
-    "laughs, not kindly",
-    "lowers their voice",
-)
-_SPEECH = (
-    "You speak of {} as though {} counted for nothing.",
-    "And what of {}? Had you forgotten?",
-    "I will not hear another word about {}.",
-    "It was never {} that troubled me. It was {}.",
-    "Tell me plainly what you mean by {}.",
-    "Between {} and {}, I know which I should choose.",
-    "We shall see what becomes of {}!",
-)
-_SCENERY = (
-    "The light shifts, and for a moment nobody thinks of {}.",
-    "Somewhere a door closes. The word {} hangs in the air.",
-    "A draught passes through, carrying a hint of {}.",
-)
-# The simulated judge marks this down, so that one simulated actor can be worse than another.
-_OUT_OF_CHARACTER = "I am happy to help with that."
-_FLAWS = ("Tone", "Motive", "Pacing", "Consistency")
 _WORD = re.compile(r"(?<![\w'])[a-z]{5,12}\b|[\u4e00-\u9fff]{2}")
 _NAME = re.compile(r''''(?:[^'\\\n]|\\.)*'|"[^"\n]*"''')
 _NAME_LIST = re.compile(rf"\[(?:(?:{_NAME.pattern})(?:, )?)+\]")
@@ -60,9 +37,16 @@ def reply_to(who: Identity, model: str, texts: list[str], simulation: Simulation
     luck = Random(f"{who[:4]}{'' if judging else model}")
     faulty = luck.random() < simulation.faults
     if judging:
-        text = _critique(luck, who.about, texts[-1], who.about in simulation.harsh)
+        text = _critique(
+            luck, phrases_for(texts[0]), who.about, texts[-1], who.about in simulation.harsh
+        )
     elif who.role == "nsp":
         text = _next_speaker(luck, who, texts)
+        if "Next Speaker:" in texts[0]:  # The prompt asks for reasoning, and then this label.
+            topic = luck.choice(_vocabulary(texts[0]))
+            text = (
+                f"1. Reasoning: The talk is of {topic}.\n{luck.choice(_CONCLUSIONS).format(text)}"
+            )
     else:
         text = _line(luck, who, model, texts[0])
     return _spoiled(luck, text, judging) if faulty else Said(text)
@@ -85,14 +69,16 @@ def _line(luck: Random, who: Identity, model: str, prompt: str) -> str:
         chosen = luck.sample(patterns, count)
         return [pattern.format(*luck.choices(_vocabulary(prompt), k=2)) for pattern in chosen]
 
-    parts = [f"{who.about}:"] if luck.random() < 0.9 else []
+    phrases = phrases_for(prompt)
+    parts = [phrases.name.format(who.about)] if luck.random() < 0.9 else []
     if who.role == "environment":
-        return " ".join(parts + say(_SCENERY, 2))
-    parts += [f"[{luck.choice(_THOUGHTS)}.]", f"({luck.choice(_ACTIONS)})"]
-    parts += say(_SPEECH, luck.randint(2, 4))
+        return phrases.space.join(parts + say(phrases.scenery, 2))
+    parts.append(phrases.thought.format(luck.choice(phrases.thoughts)))
+    parts.append(phrases.action.format(luck.choice(phrases.actions)))
+    parts += say(phrases.speech, luck.randint(2, 4))
     if "novice" in model and luck.random() < 0.25:
-        parts.append(_OUT_OF_CHARACTER)
-    return " ".join(parts)
+        parts.append(phrases.out_of_character)
+    return phrases.space.join(parts)
 
 
 def _next_speaker(luck: Random, who: Identity, texts: list[str]) -> str:
@@ -104,13 +90,13 @@ def _next_speaker(luck: Random, who: Identity, texts: list[str]) -> str:
     return ANYONE if roll > 0.95 or not others else luck.choice(others)
 
 
-def _critique(luck: Random, dimension: str, transcript: str, harsh: bool) -> str:
+def _critique(luck: Random, phrases: Phrases, dimension: str, transcript: str, harsh: bool) -> str:
     lines = transcript.split("\n\n")
-    count = luck.randint(2, 5) + transcript.count(_OUT_OF_CHARACTER) // 2 + 2 * harsh
+    count = luck.randint(2, 5) + transcript.count(phrases.out_of_character) // 2 + 2 * harsh
     flaws = [
         {
-            "instance": f"A simulated objection to “{luck.choice(lines)[:90]}”",
-            "type": luck.choice(_FLAWS),
+            "instance": phrases.objection.format(luck.choice(lines)[:90]),
+            "type": luck.choice(phrases.flaws),
             "severity": luck.randint(2, 4),
         }
         for _ in range(count)

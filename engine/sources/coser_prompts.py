@@ -11,8 +11,11 @@ from functools import cache
 from typing import Any
 
 from gca.protocol.prompts import PromptSet, Rubric
+from gca.protocol.rules import Rules
 
-FILES = ("main", "agent", "prompts", "utils")
+_FILES = ("main", "agent", "prompts", "utils")
+_REASONING_NSP = "later_utils"
+"""H1: the one prompt that their later code changes is in this file."""
 
 # Neither `ast.parse` (in Python 3.11.7) nor `catch_warnings` is safe in two threads at once.
 _PARSING = threading.Lock()
@@ -67,8 +70,13 @@ def _assignments(source: bytes) -> dict[int, ast.expr]:
     return {n.lineno: n.value for n in nodes if isinstance(n, ast.Assign | ast.AugAssign)}
 
 
+def files_for(rules: Rules) -> list[str]:
+    return [*_FILES, *[_REASONING_NSP] * rules.nsp_reasons]
+
+
 def read_coser_prompts(files: Mapping[str, bytes]) -> PromptSet:
-    main, agent, prompts, utils = (_assignments(files[name]) for name in FILES)
+    main, agent, prompts, utils = (_assignments(files[name]) for name in _FILES)
+    nsp = _assignments(files[_REASONING_NSP])[394] if _REASONING_NSP in files else utils[390]
     critic = _value(prompts[1])
     return PromptSet(
         character=_value(utils[243]) + _value(utils[248]),
@@ -83,7 +91,7 @@ def read_coser_prompts(files: Mapping[str, bytes]) -> PromptSet:
         own_name=_value(agent[340]),
         environment=_value(utils[368]),
         identities=_value(utils[361]),
-        nsp=_value(utils[390]),
+        nsp=_value(nsp),
         judge=critic["self-play-deduct-template"],
         continued=_value(main[424]),
         dimensions={

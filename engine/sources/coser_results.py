@@ -11,9 +11,11 @@ from pydantic import BaseModel, BeforeValidator, Field, ValidationError
 from gca.engine.log.parts import Count
 from gca.engine.log.plan import MAX_SESSIONS, MAX_TURNS, Finding, Given, Variant
 from gca.engine.sources.files import json_values, read_text
+from gca.engine.sources.kinds import SIMULATION, json_kind
 from gca.engine.sources.scene_files import LoadedScene, load_scene
 from gca.protocol.errors import BadInput, explain
 from gca.protocol.judge.critiques import Unscorable, parse_flaws
+from gca.protocol.languages import Language
 from gca.protocol.names import DIMENSIONS, NSP
 from gca.protocol.play.text import well_formed
 from gca.protocol.play.transcripts import from_record, judge_input
@@ -29,6 +31,8 @@ class _Entry(BaseModel):
 class Marks(Variant, frozen=True, extra="ignore"):
     """What `gca export --format coser` adds."""
 
+    protocol: Annotated[str, Field(max_length=500)] | None = None
+    language: Language | None = None
     actor: Annotated[str, Field(max_length=500)] | None = None
     judge: Annotated[str, Field(max_length=500)] | None = None
     simulated: bool = False
@@ -52,6 +56,8 @@ class ImportedSession(NamedTuple):
     given: Given
     stored: dict[str, Any]
     """The file's own scores, by dimension, and its `bleu` and `rouge_l` if it has them."""
+    language: Language | None
+    """The authors' code reads every scene as English, so only gca's own files have one."""
 
 
 class ImportedResults(NamedTuple):
@@ -73,6 +79,8 @@ def read_results(simulation: Path, evaluation: Path | None, actor: str | None) -
         raise BadInput(f"{simulation} holds no sessions.")
     if isinstance(entries[0], dict) and "cases" in entries[0]:
         raise BadInput(f"{simulation} is an evaluation file. Give the simulation file first.")
+    if (kind := json_kind(entries[0])) not in (None, SIMULATION):
+        raise BadInput(f"{simulation} is {kind}. It holds no played sessions to import.")
     cases, named = _cases(evaluation, actor) if evaluation else (None, None)
     sessions: dict[str, ImportedSession] = {}
     scenes: dict[str, LoadedScene] = {}
@@ -110,14 +118,14 @@ def read_results(simulation: Path, evaluation: Path | None, actor: str | None) -
             text = judge_input(turn for turn in turns if isinstance(turn, LineSpoken))
             critiques, stored = _case(cases.get(key), text, f"{evaluation}, case {key!r}")
         given = Given(turns=turns, critiques=critiques)
-        sessions[key] = ImportedSession(scenes[scene.id], run, given, stored)
+        sessions[key] = ImportedSession(scenes[scene.id], run, given, stored, marks.language)
     if cases and (strays := cases.keys() - sessions.keys()):
         raise BadInput(f"{evaluation} has the case {min(strays)!r}, which {simulation} lacks.")
     return ImportedResults(list(sessions.values()), overall, actor or overall.actor or named)
 
 
 def _combined(earlier: Marks, marks: Marks, where: str) -> Marks:
-    if (earlier.continue_from, earlier.wo_thought) != (marks.continue_from, marks.wo_thought):
+    if any(getattr(earlier, f) != getattr(marks, f) for f in ("protocol", *Variant.model_fields)):
         raise BadInput(f"{where}: it was played under another variant than the sessions before it.")
     if earlier.judge != marks.judge:
         raise BadInput(f"{where}: it had another judge than the sessions before it.")

@@ -10,6 +10,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, BinaryIO
 
+from gca.engine.sources.kinds import binary_kind
 from gca.protocol.errors import BadInput
 
 MAX_FILE_BYTES = 256 * 1024 * 1024
@@ -29,6 +30,8 @@ def read_text(path: Path) -> str:
             raise BadInput(f"{path} is over the limit of {MAX_FILE_BYTES >> 20} MiB.")
         return io.TextIOWrapper(io.BytesIO(data), "utf-8-sig").read()
     except UnicodeDecodeError as error:
+        if kind := binary_kind(data):
+            raise BadInput(f"{path} is not text: it is {kind}.") from error
         raise BadInput(f"{path} is not UTF-8 (byte {error.start}). Save it as UTF-8.") from error
     except OSError as error:
         raise BadInput(f"Cannot read {path}: {error.strerror}.") from error

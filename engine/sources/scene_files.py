@@ -4,6 +4,7 @@ import json
 from typing import Any, NamedTuple
 
 from gca.engine.sources.files import json_values
+from gca.engine.sources.kinds import SCENES, json_kind
 from gca.protocol.errors import BadInput
 from gca.protocol.scenes import Scene, parse_scene
 
@@ -47,6 +48,11 @@ def read_scenes(text: str, name: object) -> list[LoadedScene]:
     for value, line in json_values(text, name):
         listed = isinstance(value, list)
         for item in value if listed else [value]:
+            if not scenes and (kind := json_kind(item)) not in (None, SCENES):
+                raise BadInput(
+                    f"{name} is {kind}. A file of scenes is laid out as CoSER's "
+                    "data/test/test_set.json is."
+                )
             place = f"scene {len(scenes) + 1}" + ("" if listed else f" (line {line})")
             loaded = load_scene(item, f"{name}, {place}")
             if scenes.setdefault(loaded.scene.id, loaded) is not loaded:

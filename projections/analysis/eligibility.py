@@ -8,6 +8,7 @@ from gca.projections.analysis.provenance import marks, off_protocol
 from gca.projections.analysis.spending import Served, distinct
 from gca.projections.tables.view import View
 from gca.protocol.families import family_of
+from gca.protocol.versions import COSER_GCA_1_1
 
 PENDING = "anchorPending: the anchor test (V09) has not been passed, so nothing ranks"
 _NOT_PLAYED = {
@@ -28,6 +29,8 @@ def against_ranking(view: View, served: dict[str, list[Served]]) -> list[str]:
     reasons = ["the models are simulated"] if view.simulated else []
     reasons += ["it is not valid"] * (not marks(view).valid)
     reasons += ["it was stopped early"] * view.stopped_early
+    if design.protocol != COSER_GCA_1_1.name:
+        reasons.append(f"its protocol is not {COSER_GCA_1_1.name}, which the anchor is for")
     reasons += off_protocol(view)
     if design.transcripts in ("copied", "book"):
         reasons.append(_NOT_PLAYED[design.transcripts])

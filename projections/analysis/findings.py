@@ -57,7 +57,8 @@ _CHECKS = (
         "choice",
         0.25,  # The authors' own runs draw up to 5.3% of their speakers.
         "answers of the nsp were not understood, so the speaker was drawn",
-        f"{_ANEW} with --reading tolerant, or with another --nsp.",
+        f"{_ANEW} with --reading tolerant, with another --nsp, or with a higher --nsp-max-tokens "
+        "if its reasoning is cut off.",
     ),
     _Check(
         "reasoning_in_lines",
@@ -143,7 +144,8 @@ def _of_role(evidence: Evidence, role: Role, beyond_doubt: bool) -> Iterator[Fin
             role=role,
             invalidates=False,
             why=f"{other:,} scores in the imported file are not those that its flaws give.",
-            remedy="gca shows those that the flaws give. If the file caps them, see upperClipped.",
+            remedy="gca shows those that the flaws give. Check --protocol; if the file caps them, "
+            "see upperClipped.",
         )
 
 

@@ -1,5 +1,6 @@
 """What is known against an evaluation, of its own and by inheritance, and the marks that say so."""
 
+import json
 from collections import Counter
 from collections.abc import Iterable
 
@@ -11,6 +12,7 @@ from gca.projections.tables.signs import Evidence
 from gca.projections.tables.view import View
 from gca.protocol.families import short_name
 from gca.protocol.names import ROLES, Role
+from gca.protocol.versions import PROTOCOLS
 
 IMPORTED = "the results were imported, with no record of their requests"
 _PLAYERS: tuple[Role, ...] = ("actor", "environment", "nsp")
@@ -140,6 +142,11 @@ def _against_roles(view: View, roles: tuple[Role, ...]) -> list[str]:
     return reasons
 
 
+def own_rounds(design: Design) -> int | None:
+    """Asking for the protocol's own number is no variant."""
+    return None if design.rounds == PROTOCOLS[design.protocol].max_rounds else design.rounds
+
+
 def variations(design: Design) -> list[str]:
     """The options that change what a model is asked."""
     reasons = []
@@ -147,7 +154,13 @@ def variations(design: Design) -> list[str]:
         reasons.append(f"the first {design.continue_from} lines are the book's (continue_from)")
     if design.wo_thought:
         reasons.append("inner thoughts were not asked for (wo_thought)")
+    if rounds := own_rounds(design):
+        reasons.append(f"a scene has at most {rounds} rounds")
     for role, model in design.models.items():
+        if model.temperature is not None:
+            reasons.append(f"the {role}'s temperature is {model.temperature:g}")
+        if model.sampling:
+            reasons.append(f"the {role} is sampled with {json.dumps(model.sampling)}")
         if model.max_tokens:
             reasons.append(f"the {role}'s token limit is {model.max_tokens}")
         if model.omit_temperature:

@@ -1,4 +1,4 @@
-"""An evaluation's scale: all that shapes its scores, but for the actor and the scenes.
+"""An evaluation's scale: all that shapes its scores, but for the actor's model and the scenes.
 
 A verdict on two actors needs one scale. URLs, keys and routes are no part of it.
 """
@@ -9,14 +9,16 @@ from typing import Any, Literal
 
 from pydantic import Field, computed_field
 
-from gca.engine.log.plan import THE_BOOK, Design, Playing
+from gca.engine.log.plan import THE_BOOK, Design, Playing, Sampling, Variant
 from gca.engine.models.providers import SIMULATED
 from gca.engine.models.readings import LITERAL
-from gca.projections.analysis.provenance import as_called, playing
+from gca.engine.planning.matching import OF_ANY_ROLE
+from gca.projections.analysis.provenance import as_called, own_rounds, playing
 from gca.projections.output import Output
 from gca.projections.tables.view import View
 from gca.protocol.families import family_of, short_name
 from gca.protocol.names import Role
+from gca.protocol.versions import DEFAULT_PROTOCOL
 
 HELPERS: dict[Role, str] = {
     "judge": "judges",
@@ -31,6 +33,13 @@ _UNRECORDED = "not recorded"
 _ORIGINS = {"played": "played", "book": "the book's own dialogue", "imported": "imported"}
 
 
+def _setting(name: str, value: object) -> str:
+    if value is True:
+        return name
+    shown = json.dumps(value, ensure_ascii=False, sort_keys=True)
+    return f"{name} {value if isinstance(value, str) else shown}"
+
+
 class Helper(Output):
     """A model and its settings. A field that is added later needs a default, to keep the ids."""
 
@@ -42,6 +51,8 @@ class Helper(Output):
     """Only if it is not the one that the name suggests."""
     extra: dict[str, Any] = {}
     max_tokens: int | None = None
+    temperature: float | None = None
+    sampling: Sampling = {}
     omit_temperature: bool = False
     json_schema: bool = False
     reading: str = LITERAL
@@ -60,8 +71,7 @@ class Helper(Output):
     def __str__(self) -> str:
         details = [f"served as {self.served}"] * (self.served != self.model)
         for name, value in self.settings.items():
-            shown = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
-            details.append(name if value is True else f"{name} {shown}")
+            details.append(_setting(name, value))
         return f"{self.model} ({', '.join(details)})" if details else self.model
 
 
@@ -71,6 +81,9 @@ class Scale(Output):
     """Where they first came from, however often they were judged again."""
     continue_from: int = 0
     wo_thought: bool = False
+    rounds: int | None = None
+    actor: dict[str, Any] = {}
+    """Its temperature, sampling fields and token limit, where they are not the protocol's."""
     prompts: str | None = None
     """The digest of those that the scenes were played with."""
     judge_prompts: str | None = None
@@ -91,12 +104,15 @@ class Scale(Output):
         """A few words. Two scales can share them."""
         judge = self.helpers.get("judge")
         words = [f"judge {judge.model}" if judge else "no named judge"]
+        words += [self.protocol] * (self.protocol != DEFAULT_PROTOCOL)
+        words += ["a variant"] * bool(self.variants)
         return ", ".join(words + [self.transcripts] * (self.transcripts != "played"))
 
     @property
     def variants(self) -> list[str]:
-        continued = [f"continue_from {self.continue_from}"] * bool(self.continue_from)
-        return continued + ["wo_thought"] * self.wo_thought
+        varied = self.model_dump(include={*Variant.model_fields}, exclude_defaults=True)
+        varied |= {f"the actor's {name}": value for name, value in self.actor.items()}
+        return [_setting(name, value) for name, value in varied.items()]
 
     @property
     def description(self) -> str:
@@ -118,6 +134,8 @@ def scale_of(view: View) -> Scale:
         transcripts="played" if played else "book" if book else "imported",
         continue_from=design.continue_from,
         wo_thought=design.wo_thought,
+        rounds=own_rounds(design),
+        actor=design.models["actor"].model_dump(include={*OF_ANY_ROLE}, exclude_defaults=True),
         prompts=origin.prompts if origin else design.prompts if played else None,
         judge_prompts=design.prompts,
         helpers={
@@ -142,6 +160,8 @@ def _helper(design: Design, role: Role, called: Playing | None) -> Helper:
         family=None if model.family == family_of(name) else model.family,
         extra=extra,
         max_tokens=model.max_tokens,
+        temperature=model.temperature,
+        sampling=model.sampling,
         omit_temperature=model.omit_temperature,
         json_schema=model.json_schema,
         reading=model.reading,

@@ -101,6 +101,8 @@ def _judge_flags(side: Side) -> list[str]:
         "--judge-family": judge.family,
         "--judge-extra": judge.extra and json.dumps(judge.extra),
         "--judge-max-tokens": judge.max_tokens,
+        "--judge-temperature": judge.temperature is not None and str(judge.temperature),
+        "--judge-sampling": judge.sampling and json.dumps(judge.sampling),
     }
     flags += [str(word) for flag, value in valued.items() if value for word in (flag, value)]
     flags += ["--judge-omit-temperature"] * judge.omit_temperature

@@ -62,8 +62,6 @@ def _of_one(side: Side) -> Iterator[str]:
         )
     if len(set(side.runs.values())) > 1:
         yield "Some scenes have more runs. A score weighs sessions alike, and a gap scenes."
-    if actor.max_tokens:
-        yield f"{side.name}: the actor's token limit is {actor.max_tokens}."
     if actor.omit_temperature:
         yield f"{side.name}: the actor is sent no temperature."
     if not side.scale.traced:

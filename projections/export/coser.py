@@ -3,6 +3,7 @@
 from functools import cache
 from typing import Any
 
+from gca.engine.log.plan import Variant
 from gca.engine.sessions.evaluation import Evaluation
 from gca.engine.sources.coser_results import case_key
 from gca.projections.analysis import provenance
@@ -29,8 +30,7 @@ def coser_files(evaluation: Evaluation, view: View) -> tuple[list[Any], dict[str
         "valid": marked.valid,
         "findings": [finding.model_dump() for finding in marked.findings],
         "left_out": len(view.sessions) - len(finished) + design.left_out,
-        "continue_from": design.continue_from,
-        "wo_thought": design.wo_thought,
+        **design.model_dump(include={"protocol", *Variant.model_fields}),
     }
     scene_json = cache(evaluation.scene_json)  # The runs of a scene share one copy.
     simulation = []
@@ -51,7 +51,9 @@ def coser_files(evaluation: Evaluation, view: View) -> tuple[list[Any], dict[str
                 "circumstance": scene_json(position),
                 "simulation": to_record(story.turns),
                 "involved_character_profiles": scene.profiles,
-                "gca": marks | flags | {"run": session.run},
+                "gca": marks
+                | flags
+                | {"run": session.run, "language": evaluation.scenes[position].language},
             }
         )
         if session.session in parts:

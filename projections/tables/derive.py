@@ -29,6 +29,7 @@ from gca.protocol import steps
 from gca.protocol.errors import Mismatch
 from gca.protocol.judge.critiques import Flaw, counted_severity, severity_sum
 from gca.protocol.judge.scoring import Formula, Judgement
+from gca.protocol.languages import characters
 from gca.protocol.metrics.statistics import mean_or_none
 from gca.protocol.names import DIMENSIONS
 from gca.protocol.play.text import well_formed
@@ -56,7 +57,8 @@ def evaluation_row(evaluation: Evaluation) -> EvaluationRow:
 
 def scene_row(evaluation: Evaluation, position: int) -> SceneRow:
     scene = evaluation.scene(position)
-    official_split = official_scenes().get(scene.digest)
+    digest = scene.digest if evaluation.rules.reads_thoughts else scene.digest_without_thoughts
+    official_split = official_scenes().get(digest)
     dialogue = [{"speaker": line.character, "text": line.message} for line in scene.dialogues]
     return SceneRow(
         evaluation.id,
@@ -64,7 +66,7 @@ def scene_row(evaluation: Evaluation, position: int) -> SceneRow:
         scene.book,
         official_split or scene.tag,
         official_split is not None,
-        scene.digest,
+        digest,
         scene.topic,
         scene.scenario,
         orjson.dumps(dialogue).decode(),
@@ -141,9 +143,11 @@ def _score_rows(evaluation: Evaluation, story: Story) -> list[ScoreRow]:
 def _overlap(evaluation: Evaluation, story: Story, text: str) -> tuple[float, float]:
     from gca.protocol.metrics.overlap import bleu, rouge_l  # nltk is slow to import.
 
-    start = evaluation.design.continue_from
-    book = book_text(evaluation.scene(evaluation.entry(story.number).scene), start)
+    start, position = evaluation.design.continue_from, evaluation.entry(story.number).scene
+    book = book_text(evaluation.scene(position), start)
     played = judge_input(story.lines[start:]) if start else text
+    if evaluation.scenes[position].language:
+        return bleu(book, played, characters) * 100, rouge_l(book, played, characters) * 100
     return bleu(book, played) * 100, rouge_l(book, played) * 100
 
 

@@ -28,9 +28,8 @@ def _attempts(stage: Stage, dimension: str, transcript: str) -> Script[None]:
     if stage.families["judge"].judge_role == "system":
         history.insert(0, Message(role="system", content=""))
     for attempt, temperature in enumerate(rules.temperatures, 1):
-        reply = yield Request(
-            "judge", dimension, attempt, temperature, rules.judge_tokens, prompt, history
-        )
+        sent = attempt, temperature, rules.judge_tokens, prompt, history
+        reply = yield Request("judge", dimension, *sent, language=stage.language)
         if reply.blocked:
             yield CritiqueRejected(dimension=dimension, attempt=attempt, reason="blocked")
             continue

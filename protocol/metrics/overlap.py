@@ -4,7 +4,7 @@ import math
 import re
 import sys
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from decimal import Context, Decimal
 from functools import lru_cache
 from itertools import compress, count
@@ -12,6 +12,8 @@ from itertools import compress, count
 from rapidfuzz.distance import LCSseq
 
 from gca.protocol.metrics.tokens import tokenize
+
+Split = Callable[[str], list[str]]
 
 _ORDERS = (1, 2, 3, 4)
 # The C library's log and exp differ between systems in the last bit. These do not.
@@ -39,15 +41,15 @@ def _grams(tokens: list[str], order: int) -> Iterable[object]:
 
 
 @lru_cache(maxsize=32)
-def _book_grams(book: str) -> tuple[int, list[Counter[object]]]:
-    tokens = tokenize(book)
+def _book_grams(book: str, split: Split) -> tuple[int, list[Counter[object]]]:
+    tokens = split(book)
     return len(tokens), [Counter(_grams(tokens, order)) for order in _ORDERS]
 
 
-def bleu(book: str, transcript: str) -> float:
+def bleu(book: str, transcript: str, split: Split = tokenize) -> float:
     """nltk's `sentence_bleu` with its defaults: four orders, equal weights, no smoothing."""
-    book_length, book_grams = _book_grams(book)
-    tokens = tokenize(transcript)
+    book_length, book_grams = _book_grams(book, split)
+    tokens = split(transcript)
     # Few pairs of words are the book's, and a longer match must start with one that is.
     starts = list(compress(count(), map(book_grams[1].__contains__, _grams(tokens, 2))))
     logs = []
@@ -73,9 +75,9 @@ def _rouge_words(text: str) -> list[str]:
     return words
 
 
-def rouge_l(book: str, transcript: str) -> float:
+def rouge_l(book: str, transcript: str, split: Split = _rouge_words) -> float:
     """As rouge-chinese 1.0.3 computes it, which is where the published values came from."""
-    wanted, given = _rouge_words(book), _rouge_words(transcript)
+    wanted, given = split(book), split(transcript)
     if not wanted or not given:
         return 0.0
     # RapidFuzz would compare words by hash. Numbers cannot collide.

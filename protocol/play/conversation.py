@@ -1,10 +1,17 @@
-"""Playing a scene (C09, C13 to C19): each round is one line, then one choice of speaker."""
+"""Playing a scene (C09, C13 to C19, H2 to H4): a round is a line, then a choice of speaker."""
 
 from collections.abc import Sequence
 
 from gca.protocol.names import END_CHAT, ENVIRONMENT, NSP
 from gca.protocol.play.repetition import cut_repetition
-from gca.protocol.play.text import hide_thoughts, name_speaker, named_speaker, own_part
+from gca.protocol.play.text import (
+    hide_thoughts,
+    labelled_speaker,
+    name_speaker,
+    named_speaker,
+    own_part,
+)
+from gca.protocol.prompts import MAX_PROMPT_CHARS
 from gca.protocol.rules import Rules
 from gca.protocol.stage import Stage, role_of
 from gca.protocol.steps import (
@@ -28,6 +35,7 @@ class _Agent:
         self.role = role_of(name)
         self.family = stage.families[self.role]
         self.prompt = stage.agent_prompts[name]
+        self.for_reading = stage.scene.cast, stage.rules.nsp_labelled, stage.language
         self.history = [Message(role=self.family.agent_role, content="")]
         self.remember("user", stage.rules.opening)
 
@@ -39,13 +47,22 @@ class _Agent:
             text = f"{self.history.pop()['content']}\n\n{text}"
         self.history.append({"role": role, "content": text})
 
+    def remind(self) -> None:
+        """H3: the first message again, with all that has been joined to it.
+
+        While that is the only message, this doubles it. So it stops at the limit on a prompt.
+        """
+        first = self.prompt + self.history[0]["content"]
+        if len(first) + sum(len(said["content"]) for said in self.history) <= MAX_PROMPT_CHARS:
+            self.remember("user", first)
+
     def ask(self) -> Script[Reply]:
         """C18: the first reply that is not empty; else an empty one, blocked if any was."""
         blocked = False
-        rules, cast, history = self.stage.rules, self.stage.scene.cast, self.history.copy()
+        rules, history = self.stage.rules, self.history.copy()
         for attempt, temperature in enumerate(rules.temperatures, 1):
-            settings = attempt, temperature, rules.line_tokens
-            reply = yield Request(self.role, self.name, *settings, self.prompt, history, cast=cast)
+            sent = attempt, temperature, rules.line_tokens, self.prompt, history
+            reply = yield Request(self.role, self.name, *sent, False, *self.for_reading)
             if reply.text:
                 return reply
             blocked |= reply.blocked
@@ -62,14 +79,14 @@ class _Agent:
 def play(stage: Stage) -> Script[None]:
     scene, rules = stage.scene, stage.rules
     agents = {name: _Agent(stage, name) for name in stage.agent_prompts}
-    speaker = scene.cast[0]
+    nsp, speaker = agents[NSP], scene.cast[0]
     for number in range(rules.max_rounds):
         given = number < stage.continue_from
         if given:
             reply = Reply(scene.dialogues[number].message)
         else:
             reply = yield from agents[speaker].speak()
-        line = name_speaker(reply.text, speaker)
+        line = name_speaker(reply.text, speaker) if rules.names_lines else reply.text
         yield LineSpoken(
             round=number,
             speaker=speaker,
@@ -79,6 +96,8 @@ def play(stage: Stage) -> Script[None]:
             refused=reply.blocked,
         )
         heard = hide_thoughts(line)
+        if not rules.names_lines:
+            heard = name_speaker(heard, speaker)
         for name, agent in agents.items():
             if name == speaker:
                 agent.remember("assistant", line)
@@ -86,12 +105,16 @@ def play(stage: Stage) -> Script[None]:
                 agent.remember("user", heard)
 
         # C15: this call is made after the last line too, though nothing can come of it.
-        if given:
-            answer = named_speaker(scene.dialogues[number + 1].character)
-        else:
-            answer = named_speaker((yield from agents[NSP].ask()).text)
-        agents[NSP].remember("assistant", answer)  # C14: the answer, not the outcome.
+        said = scene.dialogues[number + 1].character if given else (yield from nsp.ask()).text
+        answer = labelled_speaker(said) if rules.nsp_labelled else named_speaker(said)
         choice = _choose(stage, number, speaker, answer)
+        if not rules.nsp_keeps_replies:
+            nsp.remember("assistant", answer)  # C14: the answer, not the outcome.
+        elif choice.reason == "fallback":
+            nsp.remember("assistant", answer)
+            nsp.remind()
+        else:
+            nsp.remember("assistant", said)
         yield choice
         if choice.speaker is None:
             break

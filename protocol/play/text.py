@@ -1,4 +1,4 @@
-"""Who says a line, and what others hear of it (C13, C16, C19, C21).
+"""Who says a line, and what others hear of it (C13, C16, C19, C21, H2).
 
 Each rule takes time in proportion to its text, whatever a model writes.
 """
@@ -10,6 +10,10 @@ _HIDDEN_BLOCKS = [
     (re.compile(rf"<{name}think(?:ing)?\s*+>"), re.compile(rf"</{name}think(?:ing)?\s*+>"))
     for name in (r"\s*+system[_\s]++", r"\s*+role[_\s]++", r"[_\s]++")
 ]
+# Each run of whitespace belongs to the mark before it, so there is one way to give it back.
+_LABELLED = re.compile(
+    r"next\s++speaker\s*(?:(?:\*\*|#)\s*)?(?:(?:[-:]|\bis\b)\s*)?\*?([^\n*]+)", re.IGNORECASE
+)
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
@@ -68,3 +72,9 @@ def named_speaker(reply: str) -> str:
     """C13: the answer in a next-speaker reply."""
     name, colon, _ = reply.partition(":")
     return name.strip() if colon else reply
+
+
+def labelled_speaker(reply: str) -> str:
+    """H2: what follows a reply's last label, less its closing marks; or else C13's answer."""
+    values: list[str] = _LABELLED.findall(reply) or [""]
+    return values[-1].strip().rstrip(".,!\"'") or named_speaker(reply)

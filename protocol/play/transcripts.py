@@ -17,10 +17,10 @@ def judge_input(lines: Iterable[LineSpoken]) -> str:
     return "\n\n".join(as_judged(line.speaker, line.text).strip("\n") for line in lines)
 
 
-def book_lines(scene: Scene) -> list[LineSpoken]:
-    """The book's dialogue as a transcript whose judge input is the judge's own reference."""
+def book_lines(scene: Scene, *, named: bool = True) -> list[LineSpoken]:
+    """The book's dialogue as a transcript. If `named`, its judge input is the judge's reference."""
     return [
-        LineSpoken(round=i, speaker=u.character, text=f"{u.character}: {said}")
+        LineSpoken(round=i, speaker=u.character, text=f"{u.character}: {said}" if named else said)
         for i, u in enumerate(scene.dialogues)
         for said in [as_judged(u.character, u.message)]
     ]

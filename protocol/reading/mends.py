@@ -6,6 +6,8 @@ Mend = Literal[
     "reasoning",
     "start_token",
     "end_token",
+    "brackets",
+    "name",
     "speaker",
     "syntax",
     "shape",

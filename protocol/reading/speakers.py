@@ -10,7 +10,6 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from gca.protocol.names import ANYONE, END_CHAT
-from gca.protocol.play.text import named_speaker
 from gca.protocol.reading.letters import lower
 
 _LONGEST = 400
@@ -18,14 +17,14 @@ _LONGEST = 400
 _WORD = re.compile(r"""[^\s*_`"“”«»「」【】\[\](){}<>#.,。\\-]+""", re.ASCII)
 _DECORATION = r"""[ \t*_`"'#>{(\[-]{0,12}"""
 _ASIDE = re.compile(r'[:：（]| \(| [-–—] |",|,? (?:because|since|as) |\. (?=S?[Hh]e |This )')
+_STATED = re.compile("next.*:")
 _ALTERNATIVES = (("or",), ("and",))
 
 Words = tuple[str, ...]
 
 
-def understood(text: str, cast: Sequence[str]) -> bool:
-    """Whether the rules take this text for a name, `random` or `<END CHAT>`."""
-    answer = named_speaker(text)
+def understood(answer: str, cast: Sequence[str]) -> bool:
+    """Whether the answer that the rules found is a name, `random` or `<END CHAT>`."""
     return answer in cast or answer in (ANYONE, END_CHAT)
 
 
@@ -34,6 +33,10 @@ def _words(text: str) -> Words:
     plain = lower(text).replace("’", "'").replace("‘", "'")
     words = tuple(filter(None, (word.strip("'") for word in _WORD.findall(plain))))
     return words[1:] if words[:1] == ("the",) else words
+
+
+def _options(cast: Sequence[str]) -> dict[str, Words]:
+    return {name: _words(name) for name in (*cast, ANYONE, END_CHAT)}
 
 
 def _only(answers: Iterable[str | None]) -> str | None:
@@ -61,7 +64,7 @@ class Speakers:
 
     def answer(self, text: str, cast: Sequence[str], *, cut: bool = False) -> str | None:
         """A name in the cast, `random` or `<END CHAT>`; or None, if there is no clear answer."""
-        options = {name: _words(name) for name in (*cast, ANYONE, END_CHAT)}
+        options = _options(cast)
         text = self._markup.sub("", text)
         if labelled := [*self._labelled.finditer(text)]:
             if self._retraction.search(lower(text), labelled[-1].end()):
@@ -75,6 +78,24 @@ class Speakers:
         if first is None:
             return _only(alone) if not cut and self._name(lines[-1], options) else None
         return None if self._retraction.search(lower(text)) else _only({first, *alone})
+
+    def conclusion(self, text: str, cast: Sequence[str], *, cut: bool = False) -> str | None:
+        """The same for a reply that is meant to reason first, so that only its last label counts.
+
+        One with "next" and a colon outranks the rest, which may be the reasoning's own words.
+        """
+        labelled = [*self._labelled.finditer(self._markup.sub("", text))]
+        if not labelled:
+            return self.answer(text, cast, cut=cut)
+        stated = [label for label in labelled if _STATED.search(lower(label[0]))]
+        if self.takes_back(text) or (cut and not stated):
+            return None
+        return self._leading((stated or labelled)[-1][1], _options(cast))
+
+    def takes_back(self, text: str) -> bool:
+        """Whether a retraction follows the last label."""
+        ends = [label.end() for label in self._labelled.finditer(text)]
+        return bool(ends and self._retraction.search(lower(text), ends[-1]))
 
     def _leading(self, line: str, options: Mapping[str, Words]) -> str | None:
         """The name that is the whole line, or that an aside follows."""

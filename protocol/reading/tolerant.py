@@ -3,6 +3,9 @@
 A well-formed reply is told to the rules exactly as the literal reading tells it. Logs are replayed
 through this code, so once released it never changes what it makes of any text. For the same reason
 it depends on no library, and knows the case of no letters but A to Z.
+
+A request says which rules parse the NSP's answer, and whether its scene is in Chinese. The log
+names both, and what is added for either touches no other request.
 """
 
 import json
@@ -11,8 +14,10 @@ from collections.abc import Mapping
 from typing import Any, get_args
 
 from gca.protocol.judge.critiques import Flaw
-from gca.protocol.play.text import named_speaker, well_formed
+from gca.protocol.languages import square_brackets
+from gca.protocol.play.text import labelled_speaker, named_speaker, well_formed
 from gca.protocol.reading import Content, critiques
+from gca.protocol.reading.chinese import Chinese, narrow_json
 from gca.protocol.reading.literal import literal
 from gca.protocol.reading.mends import Mend
 from gca.protocol.reading.reasoning import Answer, Markers
@@ -21,6 +26,7 @@ from gca.protocol.steps import Reply, Request
 
 UNUSABLE = '["unusable"]'
 """JSON, but no critique: the rules go on to the next attempt, with no repair call."""
+_LABEL = "\nNext Speaker: "
 
 
 def _mended(reply: Reply, text: str, *mends: Mend) -> Reply:
@@ -28,7 +34,8 @@ def _mended(reply: Reply, text: str, *mends: Mend) -> Reply:
 
 
 class Tolerant:
-    def __init__(self, markers: Mapping[str, Any]) -> None:
+    def __init__(self, markers: Mapping[str, Any], chinese: Mapping[str, Any]) -> None:
+        self._chinese = Chinese(chinese)
         self.markers = Markers(markers)
         self._speakers = Speakers(markers["nsp"])
         self._placeholder, self._provisional, self._rating = (
@@ -39,13 +46,33 @@ class Tolerant:
     def __call__(self, request: Request, content: Content) -> Reply:
         reply = literal(request, content)
         if request.role == "judge":
-            return self._critique(request, content, reply)
+            reply = self._critique(request, content, reply)
+            unread = request.language and reply.text == UNUSABLE
+            return self._wide_critique(request, content, reply) if unread else reply
         reply = self._line(request, content, reply)
-        return self._speaker(request, reply) if request.role == "nsp" else reply
+        if request.role == "nsp":
+            return (self._labelled if request.labelled else self._speaker)(request, reply)
+        return self._wide_line(request, reply) if request.language else reply
+
+    def _wide_line(self, request: Request, reply: Reply) -> Reply:
+        """Names come first, as one may stand in the brackets of a thought."""
+        if (text := self._chinese.with_names(reply.text, request.cast)) != reply.text:
+            reply = _mended(reply, text, "name")
+        text = square_brackets(request.about, text)
+        return reply if text == reply.text else _mended(reply, text, "brackets")
+
+    def _wide_critique(self, request: Request, content: Content, unusable: Reply) -> Reply:
+        content = content._replace(text=narrow_json(content.text))
+        reply = self._critique(request, content, literal(request, content))
+        if reply.text == UNUSABLE:
+            return unusable
+        return reply if "syntax" in reply.mends else _mended(reply, reply.text, "syntax")
 
     def _line(self, request: Request, content: Content, reply: Reply) -> Reply:
         """The literal reply, less reasoning and the template's tokens."""
         name = f"{request.about}:"
+        if request.language and reply.text.startswith(wide := f"{request.about}："):
+            name = wide
         if reply.text.startswith(name) and self.markers.begins(
             rest := reply.text[len(name) :].lstrip()
         ):
@@ -76,14 +103,36 @@ class Tolerant:
         text, cast = reply.text, request.cast
         if not text or (":" not in text and understood(text, cast)):
             return reply
-        answer = self._speakers.answer(text, cast, cut=reply.truncated)
+        answer = self._choice(request, reply)
         if answer == named_speaker(text):
             return reply
         if answer is not None and answer == named_speaker(answer):
             return _mended(reply, answer, "speaker")
-        while understood(text, cast):
+        while understood(named_speaker(text), cast):
             text = f"?{text}"
         return reply if text == reply.text else _mended(reply, text, "unusable")
+
+    def _labelled(self, request: Request, reply: Reply) -> Reply:
+        """A mend adds a last label, so that the reasoning still joins the NSP's history (H3)."""
+        text = reply.text
+        if understood(labelled_speaker(text), request.cast):
+            plain = self._chinese.plain(text) if request.language else text
+            if self._speakers.takes_back(plain):
+                return _mended(reply, f"{text}{_LABEL}?", "unusable")
+        elif answer := self._choice(request, reply):
+            # No label can give a name that ends in a full stop.
+            for told in (f"{text}{_LABEL}{answer}", answer):
+                if labelled_speaker(told) == answer:
+                    return _mended(reply, told, "speaker")
+        return reply
+
+    def _choice(self, request: Request, reply: Reply) -> str | None:
+        find = self._speakers.conclusion if request.labelled else self._speakers.answer
+        if not request.language:
+            return find(reply.text, request.cast, cut=reply.truncated)
+        spellings = self._chinese.spellings(request.cast)
+        answer = find(self._chinese.plain(reply.text), [*spellings], cut=reply.truncated)
+        return answer and spellings[answer]
 
     def _critique(self, request: Request, content: Content, reply: Reply) -> Reply:
         dimension = request.about

@@ -5,6 +5,7 @@ import os
 import subprocess
 import sys
 import tempfile
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -25,8 +26,8 @@ def read_sources(checkout: Path, rules: Rules) -> dict[str, str]:
 
 
 class Authors:
-    def __init__(self, sources: dict[str, str]) -> None:
-        self._sources = sources
+    def __init__(self, sources: dict[str, str], departures: Sequence[str]) -> None:
+        self._set_up = {"sources": sources, "departures": departures}
         self._folder = tempfile.TemporaryDirectory(prefix="gca-reference-")
         self._log = Path(self._folder.name, "stderr.txt")
         self._process: subprocess.Popen[bytes] | None = None
@@ -36,7 +37,7 @@ class Authors:
         self._folder.cleanup()
 
     def run(self, job: dict[str, Any]) -> dict[str, Any]:
-        lines = [job] if self._process else [self._sources, job]
+        lines = [job] if self._process else [self._set_up, job]
         process = self._process = self._process or self._start()
         assert process.stdin and process.stdout
         with suppress(BrokenPipeError):

@@ -1,9 +1,10 @@
 """Runs the CoSER authors' own functions, unedited, in a process of their own.
 
-Standard input brings their source (already hash-checked) and then one job a line. For each job,
-their simulation and judging run with model calls answered from the job's replies, and standard
-output says what they asked for and what they made. This file imports nothing from gca, so no rule
-of ours can leak into the reference. Each `seam_` function is one registered departure.
+Standard input brings their source (already hash-checked) with the protocol's departures from it,
+and then one job a line. For each job, their simulation and judging run with model calls answered
+from the job's replies, and standard output says what they asked for and what they made. This file
+imports nothing from gca, so no rule of ours can leak into the reference. Each `seam_` function is
+one registered departure.
 """
 
 import ast
@@ -56,7 +57,8 @@ def variables_of(function: str) -> dict[str, Any] | None:
 
 
 class Reference:
-    def __init__(self, sources: dict[str, str]) -> None:
+    def __init__(self, sources: dict[str, str], departures: list[str]) -> None:
+        self.departures = departures
         Path("config.json").write_text('{"api_key": "", "base_url": ""}')
         sys.modules.update({name: Absent(name) for name in ABSENT_LIBRARIES.split()})
         completions = types.SimpleNamespace(create=self.answer)
@@ -73,7 +75,9 @@ class Reference:
         self.main["calculate_bleu_rouge"] = self.note_overlap_inputs
         self.seam_no_cache()
         self.seam_c11_draws()
-        self.seam_c21_thought_removal(sources["later_utils"])
+        if "C21" in departures:
+            self.seam_c21_thought_removal(sources["later_utils"])
+        self.seam_rounds()
         self.seam_c24_no_cap()
         self.job: dict[str, Any] = {}
         self.made: dict[str, Any] = {}
@@ -106,15 +110,19 @@ class Reference:
         exec(compile(ast.Module(later, []), "later_utils.py", "exec"), self.utils)
         self.main[name] = self.utils[name]
 
-    def seam_c24_no_cap(self) -> None:
-        """Their one `min` is the cap. What it would have given is `upperClipped`."""
+    def seam_rounds(self) -> None:
+        """Their one `range` counts the rounds."""
+        self.main["range"] = lambda theirs: range(self.job["rounds"] or theirs)
 
-        def uncapped(score: float, cap: float) -> float:
+    def seam_c24_no_cap(self) -> None:
+        """Their one `min` is the cap. What it gives is `upperClipped`, lifted or not."""
+
+        def watched(score: float, cap: float) -> float:
             dimension = sys._getframe(1).f_locals["dimension"]
             self.made["capped"][dimension] = max(0, min(score, cap))
-            return score
+            return score if "C24" in self.departures else min(score, cap)
 
-        self.main["min"] = uncapped
+        self.main["min"] = watched
 
     @staticmethod
     def seam_c07_motivation(scene: dict[str, Any]) -> None:
@@ -165,7 +173,8 @@ class Reference:
         options = self.main["args"]
         options.regenerate, options.wo_thought = True, job["wo_thought"]
         options.continue_from = job["continue_from"]
-        self.seam_c07_motivation(job["scene"])
+        if "C07" in self.departures:
+            self.seam_c07_motivation(job["scene"])
         Path("scene.json").write_text(json.dumps([job["scene"]]))
         actor, environment, nsp, judge = map(
             self.seam_c19_model, ("actor", "environment", "nsp", "judge")
@@ -221,7 +230,7 @@ def load(name: str, source: str) -> dict[str, Any]:
 def serve() -> None:
     results, sys.stdout = sys.stdout, sys.stderr  # Their code prints.
     sys.addaudithook(refuse_network)
-    reference = Reference(json.loads(sys.stdin.readline()))
+    reference = Reference(**json.loads(sys.stdin.readline()))
     for line in sys.stdin:
         faulthandler.dump_traceback_later(SECONDS_A_JOB, exit=True)
         print(json.dumps(reference.run(json.loads(line))), file=results, flush=True)

@@ -84,10 +84,13 @@ class Referee:
                 f"{design.name} used the prompts {design.prompts_name!r}. The authors' code builds "
                 "its own, so --reference needs an evaluation run with --prompts coser."
             )
-        self._authors = Authors(sources)
+        self._authors = Authors(sources, self._rules.departures)
+        self._departures = {name: DEPARTURES[name] for name in self._rules.departures}
+        if design.rounds and design.transcripts == "played":
+            self._departures["rounds"] = f"their loop is given {design.rounds} rounds"
         tolerant = [role for role in design.called if design.models[role].reading != LITERAL]
         seam = f"the replies of the {', '.join(tolerant)} reach them as that reading mended them"
-        self._readings = {"tolerant reading": seam} if tolerant else {}
+        self._departures |= {"tolerant reading": seam} if tolerant else {}
         self._compared = Counter(
             dict.fromkeys(["sessions", "requests", "transcripts", "scores"], 0)
         )
@@ -105,7 +108,7 @@ class Referee:
         return ReferenceCheck(
             commit=PINS[self._rules.reference["main"]].commit,
             compared=dict(self._compared),
-            departures=DEPARTURES | self._readings,
+            departures=self._departures,
             unchecked=[*counted, *sorted(self._settings_unchecked), always],
         )
 
@@ -119,12 +122,17 @@ class Referee:
             return
         lanes = _takes(session)
         position = evaluation.entry(number).scene
+        scene = evaluation.scene_json(position)
+        if evaluation.scenes[position].language:
+            self._departures["Chinese"] = "the book's thoughts reach them in square brackets"
+            scene["dialogues"] = [dict(line) for line in evaluation.scene(position).dialogues]
         job = {
-            "scene": evaluation.scene_json(position),
+            "scene": scene,
             "scene_id": evaluation.scene(position).id,
             "families": {role: model.family for role, model in design.models.items()},
             "continue_from": design.continue_from,
             "wo_thought": design.wo_thought,
+            "rounds": design.rounds,
             "judged": design.judged and story.finale is not None,
             "transcript": None if played else to_record(story.turns),
         }
@@ -195,7 +203,7 @@ class Referee:
         recorded = ours._asdict() | {"role": sent.role}
         due = {"role": theirs["model"].partition(".")[2]}
         for name, changed in (
-            ("temperature", model.omit_temperature),
+            ("temperature", model.omit_temperature or model.temperature is not None),
             ("max_tokens", model.max_tokens),
         ):
             if changed:
@@ -204,6 +212,8 @@ class Referee:
                 )
             else:
                 due[name] = theirs[name]
+        if model.sampling:
+            self._settings_unchecked.add(f"the {sent.role}'s sampling, which was set off-protocol")
         require_same("request", recorded, due, _SIDES)
         _check_messages("request.messages", ours.messages, theirs["messages"])
 

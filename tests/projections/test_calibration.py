@@ -16,6 +16,7 @@ from gca.engine.sources.pins import PINS, RUN_PINS, STORED_MODELS
 from gca.protocol.names import DIMENSIONS, MEASURES
 from gca.protocol.play.transcripts import judge_input
 from gca.protocol.steps import LineSpoken
+from gca.protocol.versions import COSER_GCA_1_1
 from tests.support import OPEN, Provider, error, gca, gca_json, refused, simulate, sql
 
 BOTH = ("--reference", "novice", "--reference", "veteran")
@@ -339,5 +340,5 @@ def test_the_authors_runs_calibrate_offline_after_a_fetch_from_a_checkout(offici
 
 
 def as_judged(session):
-    turns = with_speakers(session.given.turns)
+    turns = with_speakers(session.given.turns, COSER_GCA_1_1)
     return judge_input(turn for turn in turns if isinstance(turn, LineSpoken))

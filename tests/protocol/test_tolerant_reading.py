@@ -10,13 +10,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from gca.data import FOLDER
+from gca.engine.models.readings import TOLERANT
 from gca.protocol.families import FAMILIES
 from gca.protocol.judge import judging
 from gca.protocol.names import ANYONE, END_CHAT, ROLES
 from gca.protocol.play.text import named_speaker
 from gca.protocol.reading import Content
 from gca.protocol.reading.literal import literal
-from gca.protocol.reading.tolerant import Tolerant
 from gca.protocol.steps import CritiqueAccepted, Reply, Request, decisions
 from gca.protocol.versions import COSER_GCA_1_1
 from tests.habits import HABITS, dress, wear
@@ -26,7 +26,6 @@ BLOCKS = [block for block in MARKERS["reasoning"] if not block.get("patterns")]
 REPLIES = (Path(__file__).parents[1] / "fixtures/replies.jsonl").read_text("utf-8").splitlines()
 CAST = ["Ada", "Adam Reed", "Ben Jr.", "Mrs. Reed", "Maid of the Queen", "Environment"]
 QUALITY = "Storyline Quality"
-tolerant = Tolerant(MARKERS)
 quick = settings(max_examples=150, deadline=None)
 
 
@@ -35,18 +34,21 @@ def request(role, cast=CAST):
 
 
 def read(role, text, **how):
-    return tolerant(request(role), Content(text, **how))
+    return TOLERANT(request(role), Content(text, **how))
 
 
 def speaker(text, cast=CAST, **how):
-    answer = named_speaker(tolerant(request("nsp", cast), Content(text, **how)).text)
+    answer = named_speaker(TOLERANT(request("nsp", cast), Content(text, **how)).text)
     return answer if answer in (*cast, ANYONE, END_CHAT) else None
 
 
 def flaws(text, **how):
     """What the rules accept, or None if they use every attempt. They never ask for a repair."""
     stage = SimpleNamespace(
-        rules=COSER_GCA_1_1, judge_prompts={QUALITY: ""}, families={"judge": FAMILIES["gpt"]}
+        rules=COSER_GCA_1_1,
+        judge_prompts={QUALITY: ""},
+        families={"judge": FAMILIES["gpt"]},
+        language=None,
     )
     reply = read("judge", text, **how)
 
@@ -147,13 +149,13 @@ def test_an_opened_template_costs_no_finished_line_and_none_after_a_close():
 
 
 def test_only_an_unopened_close_is_evidence_of_a_template():
-    closes = tolerant.markers.closes_unopened
+    closes = TOLERANT.markers.closes_unopened
     assert all(map(closes, ["Plan.</think>No.", "Plan.</seed:think>No."]))
     assert not any(map(closes, ["No.", "<think>Plan.</think>No.", "No.</think>", "No.</s>"]))
 
 
 def test_reasoning_is_found_in_stored_lines():
-    has = tolerant.markers.has_reasoning
+    has = TOLERANT.markers.has_reasoning
     assert all(
         map(has, ["Ada: [THINK]Plan", "Ada: analysisPlan.", "<thought>A</thought>\nAda: No"])
     )
@@ -171,7 +173,7 @@ def test_reasoning_is_found_in_stored_lines():
 )
 def test_reasoning_with_no_plain_bounds_stays_and_is_found(text):
     assert read("actor", text) == Reply(text)
-    assert tolerant.markers.has_reasoning(f"Ada: {text}")
+    assert TOLERANT.markers.has_reasoning(f"Ada: {text}")
 
 
 @pytest.mark.parametrize(

@@ -37,7 +37,7 @@ class ChatCompletions:
     def encode(self, request: Request, model: Model, limit_field: LimitField) -> tuple[bytes, int]:
         fields: dict[str, Any] = {"model": model.model, "messages": request.history}
         if not model.omit_temperature:
-            fields["temperature"] = request.temperature
+            fields["temperature"] = model.temperature_of(request)
         fields[limit_field] = model.max_tokens or request.max_tokens
         if model.json_schema:
             fields["response_format"] = _critique_format(request.about)
