@@ -60,7 +60,7 @@ def print_judge_input(detail: SessionDetail) -> None:
 def print_calls(detail: SessionDetail) -> None:
     _heading(detail)
     table(
-        ["Event", "Role", "About", "Attempt", "Temp.", "Seconds", "Cost", "Outcome"],
+        ["Event", "Role", "About", "Attempt", "Rules' temp.", "Seconds", "Cost", "Outcome"],
         [
             [
                 str(call.event),

@@ -14,6 +14,7 @@ from pydantic import (
 )
 
 from gca.engine.log.parts import Count, Label, Part, Positive, Setting, Share
+from gca.engine.models.extras import SAMPLING
 from gca.protocol.families import FamilyName
 from gca.protocol.languages import Language
 from gca.protocol.metrics.sequential import Rule
@@ -51,11 +52,16 @@ def from_json(value: Any) -> Any:
         raise ValueError(f"is not JSON: {error}") from error
 
 
-def _numbers(fields: Any) -> Any:
-    if isinstance(fields, dict):
-        for value in fields.values():
-            if not (isinstance(value, int | float) and abs(value) < 2**63):
-                raise ValueError("should hold only numbers, true and false")
+def _sampling_only(given: Any) -> Any:
+    fields = from_json(given)
+    for name, value in fields.items() if isinstance(fields, dict) else ():
+        if not SAMPLING.fullmatch(str(name)):
+            raise ValueError(
+                "takes only fields such as top_p, top_k, min_p, seed and the penalties. "
+                "temperature and max_tokens are settings of their own, and the rest go in extra"
+            )
+        if not (isinstance(value, int | float) and abs(value) < 2**53):
+            raise ValueError("should hold only numbers, true and false")
     return fields
 
 
@@ -78,7 +84,7 @@ class Shaping(Part, frozen=True):
     ] = None
     sampling: Annotated[
         Sampling,
-        BeforeValidator(lambda value: _numbers(from_json(value))),
+        BeforeValidator(_sampling_only),
         Setting("judging", "Off-protocol: fields such as top_p.", "JSON"),
     ] = {}
     omit_temperature: Annotated[bool, Setting("judging", "Off-protocol: send none.")] = False
@@ -104,7 +110,7 @@ class Model(Shaping, frozen=True):
     dropped: list[str] = []
     """The user's request fields that would have changed a setting of the protocol (C17)."""
     fields: str = "{}"
-    """The JSON that joins each request: `extra`, `sampling`, and what the provider needs."""
+    """The JSON that joins each request: `extra`, and what the provider needs."""
     wire: str = "chat-1"
     reading: str = "literal"
 

@@ -2,12 +2,11 @@
 
 from typing import Annotated, Any
 
-from pydantic import BaseModel, BeforeValidator, Field, model_validator
+from pydantic import BaseModel, BeforeValidator, Field
 
 from gca.engine.log.limits import RoleCaps, Tariff
 from gca.engine.log.parts import Label, Setting
 from gca.engine.log.plan import Shaping, from_json
-from gca.engine.models.extras import SAMPLING
 from gca.protocol.families import FamilyName
 
 
@@ -44,18 +43,6 @@ class RoleSettings(Shaping, RoleCaps, Place, frozen=True):
         BeforeValidator(from_json),
         Setting("judging", "More request fields.", "JSON"),
     ] = {}
-
-    @model_validator(mode="after")
-    def _sound_sampling(self) -> "RoleSettings":
-        if self.omit_temperature and self.temperature is not None:
-            raise ValueError("has both temperature and omit_temperature. Give one")
-        if not all(map(SAMPLING.fullmatch, self.sampling)):
-            raise ValueError(
-                "takes in sampling only fields such as top_p, top_k, min_p, seed and the "
-                "penalties. temperature and max_tokens are settings of their own, and other "
-                "fields go in extra"
-            )
-        return self
 
 
 def as_table(value: Any) -> Any:

@@ -59,11 +59,13 @@ def work_out_model(
     name, wire = _as_called(name, provider), wire or provider.wire
     if own.json_schema and role != "judge":
         raise BadInput(f"json_schema is a setting of the judge, not of the {role}.")
+    if own.omit_temperature and own.temperature is not None:
+        raise BadInput(f"The {role} has both temperature and omit_temperature. Give one.")
     if own.pin and not (provider.router or settings.simulate):
         raise BadInput(f"pin is for OpenRouter, and the {role}'s provider is {endpoint.provider}.")
 
     extra, dropped = split_extras(own.extra, table_of(wire).reserved)
-    fields, pin = extra | own.sampling | provider.fields, None
+    fields, pin = extra | provider.fields, None
     if provider.router:
         from gca.engine.models import routers
 

@@ -28,6 +28,9 @@ HELPERS: dict[Role, str] = {
 _JUDGES_PROMPTS = "judges' prompts"
 OF_THE_JUDGE = {HELPERS["judge"], _JUDGES_PROMPTS}
 """The `differences` that judging again can remove."""
+_PROTOCOLS, _VARIANTS = "protocols", "variants"
+OF_THE_RULES = {_PROTOCOLS, _VARIANTS}
+"""Those that allow no verdict, not even one on two judges of the same transcripts."""
 
 _UNRECORDED = "not recorded"
 _ORIGINS = {"played": "played", "book": "the book's own dialogue", "imported": "imported"}
@@ -177,9 +180,9 @@ def differences(a: Scale, b: Scale) -> dict[str, tuple[str, str]]:
     """What keeps two scales apart, each with its two sides in words. Empty on one scale."""
     found = {}
     if a.protocol != b.protocol:
-        found["protocols"] = a.protocol, b.protocol
+        found[_PROTOCOLS] = a.protocol, b.protocol
     if a.variants != b.variants:
-        found["variants"] = ", ".join(a.variants) or "none", ", ".join(b.variants) or "none"
+        found[_VARIANTS] = ", ".join(a.variants) or "none", ", ".join(b.variants) or "none"
     if alike := a.transcripts == b.transcripts:
         if a.prompts != b.prompts and a.traced and b.traced:
             found["prompts"] = _short(a.prompts), _short(b.prompts)

@@ -108,7 +108,8 @@ class Pairing:
         self._judges = _judges(a, b)
         # An actor that is run twice at temperature 0 can say the same, and is still an actor.
         replayed = not self.apart and all(s.view.design.transcripts == "played" for s in (a, b))
-        self.of_judges = bool(self._judges) and not replayed
+        other_rules = not scales.OF_THE_RULES.isdisjoint(self.apart)
+        self.of_judges = bool(self._judges) and not (replayed or other_rules)
         self.obstacle = self._obstacle()
         """Why there is no verdict."""
 

@@ -104,7 +104,7 @@ def test_files_that_are_not_a_pair_are_refused(exported):
     assert refused(gca("import", *reversed(PAIR)), "simulation file first")
     assert refused(
         gca("import", write_json("scenes.json", open_scenes())),
-        "session 1: circumstance is missing",
+        "is a file of scenes",
     )
     assert not Path("gca.db").exists()
 

@@ -38,12 +38,15 @@ def imported(name, *flags):
         {"wo_thought": True},
         {"continue_from": 1},
         {"simulate": {"harsh": ["Anthropomorphism"]}},
+        {"judge": {"temperature": 0}},
+        {"nsp": {"sampling": {"top_p": 0.9}}},
+        {"actor": {"max_tokens": 900}},
     ],
     ids=json.dumps,
 )
 @pytest.mark.usefixtures("short_scenes")
 def test_what_shapes_a_helper_or_the_rules_makes_another_scale(change):
-    a, b = simulate(actor="a", limit=1), simulate(actor="b", limit=1, **change)
+    a, b = simulate(actor="a", limit=1), simulate(**{"actor": "b", "limit": 1} | change)
     assert a.scale.id != b.scale.id
     assert "not on one scale" in api.compare(a.id, b.id).pairs[0].verdict
 
@@ -52,7 +55,7 @@ def test_the_actor_the_scenes_and_the_route_are_no_part_of_it(provider):
     extra = {"a": 1, "b": 2}
     direct = provider(serving()).run(judge={"model": "gpt-4o-2024-08-06", "extra": extra})
     routed = provider(serving()).run(
-        actor={"model": "other", "max_tokens": 900, "extra": {"think": False}},
+        actor={"model": "other", "extra": {"think": False}},
         judge={"extra": {"b": 2, "provider": {"only": ["azure"]}, "a": 1}},
         limit=2,
     )

@@ -38,6 +38,7 @@ class ChatCompletions:
         fields: dict[str, Any] = {"model": model.model, "messages": request.history}
         if not model.omit_temperature:
             fields["temperature"] = model.temperature_of(request)
+        fields |= model.sampling
         fields[limit_field] = model.max_tokens or request.max_tokens
         if model.json_schema:
             fields["response_format"] = _critique_format(request.about)
