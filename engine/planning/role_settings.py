@@ -1,6 +1,5 @@
 """What a user may say about one role."""
 
-import json
 from collections.abc import Callable
 from typing import Annotated, Any
 
@@ -8,7 +7,7 @@ from pydantic import BaseModel, BeforeValidator, Field
 
 from gca.engine.log.limits import RoleCaps, Tariff
 from gca.engine.log.parts import Label, Setting
-from gca.engine.log.plan import Shaping
+from gca.engine.log.plan import Shaping, from_json
 from gca.engine.models.functions import IN_A_FILE
 from gca.protocol.families import FamilyName
 
@@ -36,13 +35,6 @@ class Place(Tariff, frozen=True):
         return bool(self.base_url or self.provider)
 
 
-def _from_json(value: Any) -> Any:
-    try:
-        return json.loads(value) if isinstance(value, str) else value
-    except (ValueError, RecursionError) as error:
-        raise ValueError(f"is not JSON: {error}") from error
-
-
 class RoleSettings(Shaping, RoleCaps, Place, frozen=True):
     model: Label | None = None
     function: Callable[..., Any] | str | None = None
@@ -52,7 +44,7 @@ class RoleSettings(Shaping, RoleCaps, Place, frozen=True):
     ] = None
     extra: Annotated[
         dict[str, Any],
-        BeforeValidator(_from_json),
+        BeforeValidator(from_json),
         Setting("judging", "More request fields.", "JSON"),
     ] = {}
 

@@ -25,7 +25,16 @@ from gca.protocol.families import family_of
 from gca.protocol.names import ROLES, Role
 
 _FREE = Price(input=0, output=0, source="simulated")
-_OF_SERVERS = ("base_url", "provider", "api_key_env", "headers", "pin", "extra", "json_schema")
+_OF_SERVERS = (
+    "sampling",
+    "base_url",
+    "provider",
+    "api_key_env",
+    "headers",
+    "pin",
+    "extra",
+    "json_schema",
+)
 _SIMULATED_LIMITS = Limits(backoff=0.01)
 
 
@@ -33,7 +42,8 @@ def choose_model(role: Role, settings: Settings, *, live: bool) -> tuple[Model, 
     """For a new evaluation. Unless it is `live`, this needs no key and sends nothing."""
     settings.end_notice(role)
     extra, dropped = split_extras(settings.of(role).extra)
-    stored, known = [orjson.loads(_json(extra, role)), dict.fromkeys(dropped)], known_from(settings)
+    names = dict.fromkeys([*dropped, *settings.of(role).sampling])
+    stored, known = [orjson.loads(_json(extra, role)), names], known_from(settings)
     refuse_secrets(role, settings, stored, known)
     return work_out_model(role, settings, known, live=live)
 
@@ -45,6 +55,8 @@ def work_out_model(
     own = settings.of(role)
     if own.json_schema and role != "judge":
         raise BadInput(f"json_schema is a setting of the judge, not of the {role}.")
+    if own.omit_temperature and own.temperature is not None:
+        raise BadInput(f"The {role} has both temperature and omit_temperature. Give one.")
     if own.function:
         return _function(role, own.function, settings, known, live=live)
     stand_in = SIMULATED if settings.simulate else None
@@ -72,6 +84,7 @@ def work_out_model(
         from gca.engine.models import routers
 
         needs = {"max_tokens"} if own.omit_temperature else {"max_tokens", "temperature"}
+        needs |= own.sampling.keys()
         pin = own.pin or routers.evident_pin(name, extra, settings.rules)
         if pin is None and live:
             pin = routers.choose_pin(role, name, needs, endpoint)

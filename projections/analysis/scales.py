@@ -1,4 +1,4 @@
-"""An evaluation's scale: all that shapes its scores, but for the actor and the scenes.
+"""An evaluation's scale: all that shapes its scores, but for the actor's model and the scenes.
 
 A verdict on two actors needs one scale. URLs, keys and routes are no part of it.
 """
@@ -9,14 +9,16 @@ from typing import Any, Literal
 
 from pydantic import Field, computed_field
 
-from gca.engine.log.plan import THE_BOOK, Design, Playing
+from gca.engine.log.plan import THE_BOOK, Design, Playing, Sampling, Variant
 from gca.engine.models.providers import SIMULATED
 from gca.engine.models.readings import LITERAL
-from gca.projections.analysis.provenance import as_called, playing
+from gca.engine.planning.matching import OF_ANY_ROLE
+from gca.projections.analysis.provenance import as_called, own_rounds, playing
 from gca.projections.output import Output
 from gca.projections.tables.view import View
 from gca.protocol.families import family_of, short_name
 from gca.protocol.names import Role
+from gca.protocol.versions import DEFAULT_PROTOCOL
 
 HELPERS: dict[Role, str] = {
     "judge": "judges",
@@ -26,9 +28,19 @@ HELPERS: dict[Role, str] = {
 _JUDGES_PROMPTS = "judges' prompts"
 OF_THE_JUDGE = {HELPERS["judge"], _JUDGES_PROMPTS}
 """The `differences` that judging again can remove."""
+_PROTOCOLS, _VARIANTS = "protocols", "variants"
+OF_THE_RULES = {_PROTOCOLS, _VARIANTS}
+"""Those that allow no verdict, not even one on two judges of the same transcripts."""
 
 _UNRECORDED = "not recorded"
 _ORIGINS = {"played": "played", "book": "the book's own dialogue", "imported": "imported"}
+
+
+def _setting(name: str, value: object) -> str:
+    if value is True:
+        return name
+    shown = json.dumps(value, ensure_ascii=False, sort_keys=True)
+    return f"{name} {value if isinstance(value, str) else shown}"
 
 
 class Helper(Output):
@@ -43,6 +55,8 @@ class Helper(Output):
     """Only if it is not the one that the name suggests."""
     extra: dict[str, Any] = {}
     max_tokens: int | None = None
+    temperature: float | None = None
+    sampling: Sampling = {}
     omit_temperature: bool = False
     json_schema: bool = False
     reading: str = LITERAL
@@ -61,8 +75,7 @@ class Helper(Output):
     def __str__(self) -> str:
         details = [f"served as {self.served}"] * (self.served != self.model)
         for name, value in self.settings.items():
-            shown = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
-            details.append(name if value is True else f"{name} {shown}")
+            details.append(_setting(name, value))
         return f"{self.model} ({', '.join(details)})" if details else self.model
 
 
@@ -72,6 +85,9 @@ class Scale(Output):
     """Where they first came from, however often they were judged again."""
     continue_from: int = 0
     wo_thought: bool = False
+    rounds: int | None = None
+    actor: dict[str, Any] = {}
+    """Its temperature, sampling fields and token limit, where they are not the protocol's."""
     prompts: str | None = None
     """The digest of those that the scenes were played with."""
     judge_prompts: str | None = None
@@ -92,12 +108,15 @@ class Scale(Output):
         """A few words. Two scales can share them."""
         judge = self.helpers.get("judge")
         words = [f"judge {judge.model}" if judge else "no named judge"]
+        words += [self.protocol] * (self.protocol != DEFAULT_PROTOCOL)
+        words += ["a variant"] * bool(self.variants)
         return ", ".join(words + [self.transcripts] * (self.transcripts != "played"))
 
     @property
     def variants(self) -> list[str]:
-        continued = [f"continue_from {self.continue_from}"] * bool(self.continue_from)
-        return continued + ["wo_thought"] * self.wo_thought
+        varied = self.model_dump(include={*Variant.model_fields}, exclude_defaults=True)
+        varied |= {f"the actor's {name}": value for name, value in self.actor.items()}
+        return [_setting(name, value) for name, value in varied.items()]
 
     @property
     def description(self) -> str:
@@ -119,6 +138,8 @@ def scale_of(view: View) -> Scale:
         transcripts="played" if played else "book" if book else "imported",
         continue_from=design.continue_from,
         wo_thought=design.wo_thought,
+        rounds=own_rounds(design),
+        actor=design.models["actor"].model_dump(include={*OF_ANY_ROLE}, exclude_defaults=True),
         prompts=origin.prompts if origin else design.prompts if played else None,
         judge_prompts=design.prompts,
         helpers={
@@ -144,6 +165,8 @@ def _helper(design: Design, role: Role, called: Playing | None) -> Helper:
         family=None if model.family == family_of(name) else model.family,
         extra=extra,
         max_tokens=model.max_tokens,
+        temperature=model.temperature,
+        sampling=model.sampling,
         omit_temperature=model.omit_temperature,
         json_schema=model.json_schema,
         reading=model.reading,
@@ -159,9 +182,9 @@ def differences(a: Scale, b: Scale) -> dict[str, tuple[str, str]]:
     """What keeps two scales apart, each with its two sides in words. Empty on one scale."""
     found = {}
     if a.protocol != b.protocol:
-        found["protocols"] = a.protocol, b.protocol
+        found[_PROTOCOLS] = a.protocol, b.protocol
     if a.variants != b.variants:
-        found["variants"] = ", ".join(a.variants) or "none", ", ".join(b.variants) or "none"
+        found[_VARIANTS] = ", ".join(a.variants) or "none", ", ".join(b.variants) or "none"
     if alike := a.transcripts == b.transcripts:
         if a.prompts != b.prompts and a.traced and b.traced:
             found["prompts"] = _short(a.prompts), _short(b.prompts)

@@ -4,7 +4,7 @@ import math
 import re
 import sys
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from decimal import Context, Decimal
 from functools import lru_cache
 from itertools import compress, count
@@ -12,6 +12,8 @@ from itertools import compress, count
 from rapidfuzz.distance import LCSseq
 
 from gca.protocol.metrics.tokens import tokenize
+
+Split = Callable[[str], list[str]]
 
 _ORDERS = (1, 2, 3, 4)
 # The C library's log and exp differ between systems in the last bit. These do not.
@@ -40,8 +42,8 @@ def _grams(tokens: list[str], order: int) -> Iterable[object]:
 
 
 @lru_cache(maxsize=32)
-def _book_grams(book: str) -> tuple[int, list[Counter[object]]]:
-    tokens = tokenize(book)
+def _book_grams(book: str, split: Split) -> tuple[int, list[Counter[object]]]:
+    tokens = split(book)
     return len(tokens), [Counter(_grams(tokens, order)) for order in _ORDERS]
 
 
@@ -58,10 +60,10 @@ def _matches(tokens: list[str], book: list[Counter[object]]) -> Iterator[Iterabl
         yield compress(grams, matched)
 
 
-def bleu(book: str, transcript: str) -> float:
+def bleu(book: str, transcript: str, split: Split = tokenize) -> float:
     """nltk's `sentence_bleu` with its defaults: four orders, equal weights, no smoothing."""
-    book_length, book_grams = _book_grams(book)
-    tokens = tokenize(transcript)
+    book_length, book_grams = _book_grams(book, split)
+    tokens = split(transcript)
     logs = []
     for order, allowed, found in zip(
         _ORDERS, book_grams, _matches(tokens, book_grams), strict=True
@@ -87,16 +89,16 @@ def _rouge_words(text: str) -> list[str]:
 
 
 @lru_cache(maxsize=32)
-def _book_words(book: str) -> tuple[dict[str, int], list[int]]:
+def _book_words(book: str, split: Split) -> tuple[dict[str, int], list[int]]:
     """RapidFuzz would compare words by hash. Numbers cannot collide."""
-    words = _rouge_words(book)
+    words = split(book)
     numbers = dict(zip(words, count(1)))
     return numbers, [*map(numbers.__getitem__, words)]
 
 
-def rouge_l(book: str, transcript: str) -> float:
+def rouge_l(book: str, transcript: str, split: Split = _rouge_words) -> float:
     """As rouge-chinese 1.0.3 computes it, which is where the published values came from."""
-    (numbers, wanted), given = _book_words(book), _rouge_words(transcript)
+    (numbers, wanted), given = _book_words(book, split), split(transcript)
     if not wanted or not given:
         return 0.0
     common = LCSseq.similarity(wanted, [*filter(None, map(numbers.get, given))])
