@@ -6,7 +6,7 @@ or the start of its id, and defaults to the latest. Results are frozen pydantic 
 error that gca raises on purpose is a `GcaError`.
 """
 
-from gca.api.analysing import Rebuilt, anchor, diagnose, rebuild, report, rescore
+from gca.api.analysing import Rebuilt, anchor, diagnose, explain, rebuild, report, rescore
 from gca.api.auditing import replay
 from gca.api.calibrating import calibrate, estimate_calibration
 from gca.api.comparing import compare
@@ -30,6 +30,7 @@ from gca.projections.analysis.rescoring import Rescoring
 from gca.projections.analysis.results import Results, Summary
 from gca.projections.calibration.calibration import Calibration
 from gca.projections.comparing.comparison import Comparison
+from gca.projections.comparing.explanation import Explanation
 from gca.protocol.errors import BadInput, GcaError, Mismatch, StoreError
 from gca.protocol.judge.scoring import Judgement, protocol_score
 from gca.replay.outcome import Replay
@@ -42,6 +43,7 @@ __all__ = [
     "Demo",
     "Diagnosis",
     "Estimate",
+    "Explanation",
     "Exported",
     "GcaError",
     "Imported",
@@ -68,6 +70,7 @@ __all__ = [
     "estimate_extension",
     "evaluations",
     "events",
+    "explain",
     "export",
     "extend",
     "fetch",

@@ -9,6 +9,7 @@ from pathlib import Path
 from gca.api.opening import PathLike, opened, output_path, viewing
 from gca.engine.sources.files import replacing
 from gca.projections.analysis import anchoring, diagnosis, rescoring
+from gca.projections.comparing import explanation
 from gca.projections.output import Output
 from gca.projections.tables.rows import REBUILT_TABLES
 from gca.projections.tables.view import View, all_evaluations
@@ -87,6 +88,15 @@ def diagnose(evaluation: str | None = None, *, db: PathLike | None = None) -> di
     """Floors, flaw counts, the effect of length, and the smallest difference that can be found."""
     with viewing(db, evaluation) as view:
         return diagnosis.diagnose(view)
+
+
+def explain(
+    evaluation: str | None = None, other: str | None = None, *, db: PathLike | None = None
+) -> explanation.Explanation:
+    """The points that each kind of flaw cost an evaluation, or cost it more than the `other`."""
+    with opened(db) as space, space.reading():
+        second = None if other is None else space.view(other)
+        return explanation.explain(space.view(evaluation), second)
 
 
 def anchor(evaluation: str | None = None, *, db: PathLike | None = None) -> anchoring.Anchoring:

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import click
 
-from gca.cli import analysing, calibrating, exchanging, material, reading, running
+from gca.cli import analysing, calibrating, exchanging, explaining, material, reading, running
 
 
 @click.group(
@@ -27,7 +27,7 @@ def gca() -> None:
     """Run CoSER's given-circumstance acting benchmark so that every number can be proved."""
 
 
-for module in (running, reading, analysing, calibrating, material, exchanging):
+for module in (running, reading, analysing, explaining, calibrating, material, exchanging):
     for command in module.COMMANDS:
         gca.add_command(command)
 
