@@ -14,8 +14,10 @@ from gca.api.drafts.estimating import Estimate
 from gca.api.driving import Interrupted
 from gca.api.exporting import Exported, export
 from gca.api.extending import estimate_extension, extend
+from gca.api.housekeeping import remove, rename, restore, tag
 from gca.api.importing import import_results
 from gca.api.material import fetch, write_prompts
+from gca.api.merging import Merged, import_store
 from gca.api.options import Options
 from gca.api.panelling import PanelSummary, panels
 from gca.api.reading import evaluations, events, request_bytes, response_bytes, results, session
@@ -49,6 +51,7 @@ __all__ = [
     "Imported",
     "Interrupted",
     "Judgement",
+    "Merged",
     "Mismatch",
     "Options",
     "PanelSummary",
@@ -75,20 +78,25 @@ __all__ = [
     "extend",
     "fetch",
     "import_results",
+    "import_store",
     "panels",
     "protocol_score",
     "rebuild",
     "rejudge",
     "rejudge_all",
+    "remove",
+    "rename",
     "replay",
     "report",
     "request_bytes",
     "rescore",
     "response_bytes",
+    "restore",
     "results",
     "resume",
     "run",
     "session",
     "simulated_server",
+    "tag",
     "write_prompts",
 ]

@@ -31,9 +31,10 @@ def rebuild(*, db: PathLike | None = None) -> Rebuilt:
         space.projector.rebuild()
         with space.reading():
             damaged = space.tables.utils.query(
-                "SELECT name, stopped AS reason FROM evaluations WHERE design IS NULL UNION ALL "
+                "SELECT name, stopped AS reason FROM evaluations "
+                "WHERE design IS NULL AND NOT removed UNION ALL "
                 "SELECT name, reason FROM sessions JOIN evaluations USING (evaluation) "
-                "WHERE status = 'damaged'"
+                "WHERE status = 'damaged' AND NOT removed"
             )
             return Rebuilt(
                 rows={table.name: space.tables.count(table) for table in REBUILT_TABLES},

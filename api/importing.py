@@ -3,9 +3,11 @@
 from pathlib import Path
 
 from gca.api.auditing import checked_bundle
-from gca.api.opening import PathLike, opened
+from gca.api.housekeeping import naming, require_free
+from gca.api.opening import PathLike, is_database, opened
 from gca.api.result_files import Imported, import_files
 from gca.engine.sessions.bundled import IMPORTS, add_bundled
+from gca.engine.sessions.housekeeping import record_edits
 from gca.engine.sources.files import user_path
 from gca.projections.analysis.results import results
 from gca.projections.tables.rows import EVALUATIONS, REBUILT_TABLES
@@ -33,21 +35,26 @@ def import_results(
     """
     path = user_path(source)
     if bundles.is_bundle(path):
-        if evaluation_file or name or actor or judge or protocol:
-            raise BadInput("A bundle is imported alone and as it is: its digest covers its name.")
-        return _import_bundle(path, db)
+        if evaluation_file or actor or judge or protocol:
+            raise BadInput("A bundle is imported alone and as it is. Only its name can be chosen.")
+        return _import_bundle(path, name, db)
+    if is_database(path):
+        raise BadInput(f"{path} is a store, which `import_store` takes.")
     return import_files(
         path, evaluation_file, name=name, actor=actor, judge=judge, protocol=protocol, db=db
     )
 
 
-def _import_bundle(path: Path, db: PathLike | None) -> Imported:
+def _import_bundle(path: Path, name: str | None, db: PathLike | None) -> Imported:
+    renaming = naming(name)
     with checked_bundle(path) as (proof, unpacked):
         if proof.mismatches:
             raise Mismatch(**dict(proof.mismatches[0]))
         with opened(db, create=True) as space, space.store.driving(IMPORTS):
             with space.reading():
                 _require_new(space, proof)
+                require_free(space, name or proof.name, proof.id, "Give this one a --name.")
+            record_edits(unpacked.store, proof.id, *renaming)
             # With the rows that the replay derived, the projector finds no session to read again.
             derived = [table.name for table in REBUILT_TABLES]
             add_bundled(space.store, unpacked.store, proof.id, derived)
@@ -59,6 +66,8 @@ def _import_bundle(path: Path, db: PathLike | None) -> Imported:
 def _require_new(space: Workspace, proof: Replay) -> None:
     for row in space.tables.select(EVALUATIONS, evaluation=proof.id):
         held = f"This store already holds evaluation {proof.id}"
+        if row.removed:
+            raise BadInput(f"{held}, removed. `gca restore {proof.id}` brings it back.")
         if row.design and View(space.tables, row).digest in proof.earlier_digests:
             raise BadInput(
                 f"{held}, in an earlier state: the bundle's has been resumed or extended since. "

@@ -1,12 +1,14 @@
 """Finding the user's store, and guarding it from the files that gca writes."""
 
 import os
+import tempfile
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 
 from gca.engine.log.disks import private_copy, why_unwritable
-from gca.engine.log.sqlite import NoRoom
+from gca.engine.log.sqlite import NoRoom, connect, store_errors
+from gca.engine.log.store import Store
 from gca.engine.sources.files import user_path
 from gca.projections.tables.view import View
 from gca.projections.tables.workspace import Workspace, open_workspace
@@ -60,16 +62,39 @@ def viewing(db: PathLike | None, evaluation: str | None) -> Iterator[View]:
         yield space.view(evaluation)
 
 
+@contextmanager
+def snapshot(path: Path) -> Iterator[Store]:
+    """A temporary copy of another store at one moment, even while a run writes to it."""
+    if not is_database(path):
+        raise BadInput(f"There is no store at {path}.")
+    with ExitStack() as stack:
+        if why_unwritable(path):
+            copy = stack.enter_context(private_copy(path))
+        else:
+            copy = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="gca-")), path.name)
+            with store_errors(path), closing(connect(path)) as old, closing(connect(copy)) as new:
+                old.backup(new)
+        try:
+            store = stack.enter_context(Store(copy))
+        except BadInput as error:
+            raise BadInput(str(error).replace(str(copy), str(path))) from error
+        yield store
+
+
+def is_database(path: Path) -> bool:
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        return file.read(16) == b"SQLite format 3\0"
+
+
 def output_path(output: PathLike, db: PathLike | None, *, bundle: bool = False) -> Path:
     """A slip of the hand must not replace a log that was paid for. Only a `bundle` replaces one."""
     if output == "-":
         raise BadInput("The output is written whole or not at all, so it must be a file, not -.")
     path, store = user_path(output), store_path(db).resolve()
     ours = path.resolve() in {Path(f"{store}{suffix}") for suffix in ("", "-wal", "-shm")}
-    if not ours and path.is_file():
-        with path.open("rb") as file:
-            ours = file.read(16) == b"SQLite format 3\0"
-    if ours:
+    if ours or is_database(path):
         raise BadInput(f"{path} is a database, and will not be written over. Choose another name.")
     if not bundle and path.is_file() and is_bundle(path):
         raise BadInput(f"{path} is a bundle, and will not be written over. Choose another name.")

@@ -1,6 +1,7 @@
 """The jobs that only read."""
 
 import base64
+from collections.abc import Mapping
 from typing import Any
 
 from gca.api.opening import PathLike, opened, viewing
@@ -14,15 +15,33 @@ from gca.projections.analysis import details
 from gca.projections.analysis import results as projected
 from gca.projections.analysis.details import SessionDetail
 from gca.projections.analysis.results import Results, Summary
-from gca.projections.tables.view import all_evaluations
+from gca.projections.tables.rows import EvaluationRow
+from gca.projections.tables.view import all_evaluations, tags_of
 from gca.projections.tables.workspace import Workspace
 from gca.protocol.errors import BadInput
 
 
-def evaluations(*, db: PathLike | None = None) -> list[Summary]:
-    """Every evaluation in the store, oldest first. One that this gca cannot read says why."""
+def evaluations(
+    *,
+    tags: Mapping[str, str | float | None] = {},
+    removed: bool = False,
+    db: PathLike | None = None,
+) -> list[Summary]:
+    """The evaluations in the store, oldest first. One that this gca cannot read says why.
+
+    Only those with all the `tags` are listed, where None is any value. With `removed`, those that
+    are hidden are listed instead.
+    """
     with opened(db) as space, space.reading():
-        return [projected.listed(space.tables, row) for row in all_evaluations(space.tables)]
+        rows = all_evaluations(space.tables, removed=removed)
+        return [projected.listed(space.tables, row) for row in rows if _has(row, tags)]
+
+
+def _has(row: EvaluationRow, tags: Mapping[str, str | float | None]) -> bool:
+    return all(
+        key in tags_of(row) if value is None else tags_of(row).get(key) == str(value)
+        for key, value in tags.items()
+    )
 
 
 def results(evaluation: str | None = None, *, db: PathLike | None = None) -> Results:

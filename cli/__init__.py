@@ -10,7 +10,16 @@ from pathlib import Path
 
 import click
 
-from gca.cli import analysing, calibrating, exchanging, explaining, material, reading, running
+from gca.cli import (
+    analysing,
+    calibrating,
+    exchanging,
+    explaining,
+    housekeeping,
+    material,
+    reading,
+    running,
+)
 
 
 @click.group(
@@ -27,7 +36,16 @@ def gca() -> None:
     """Run CoSER's given-circumstance acting benchmark so that every number can be proved."""
 
 
-for module in (running, reading, analysing, explaining, calibrating, material, exchanging):
+for module in (
+    running,
+    reading,
+    analysing,
+    explaining,
+    calibrating,
+    material,
+    exchanging,
+    housekeeping,
+):
     for command in module.COMMANDS:
         gca.add_command(command)
 

@@ -5,15 +5,18 @@ import click
 from gca.cli.commands import command, common, evaluation_argument
 
 
-@command("list", "gca list")
+@command("list", "gca list", "gca list --tag data=v2 --tag step")
+@click.option("--tag", "tags", metavar="KEY[=VALUE]", multiple=True, help="Only those with it.")
+@click.option("--removed", is_flag=True, help="Those that were removed, instead.")
 @common
-def list_evaluations(db: str | None, as_json: bool) -> None:
+def list_evaluations(tags: tuple[str, ...], removed: bool, db: str | None, as_json: bool) -> None:
     """List the evaluations in the store."""
     from gca import api
     from gca.cli import terminal
     from gca.cli.views import results
 
-    terminal.show(api.evaluations(db=db), as_json, results.print_list)
+    wanted = {key: value or None for key, _, value in (tag.partition("=") for tag in tags)}
+    terminal.show(api.evaluations(tags=wanted, removed=removed, db=db), as_json, results.print_list)
 
 
 @command("results", "gca results my-model --json")

@@ -24,12 +24,14 @@ import zstandard
 from eventsourcing.persistence import StoredEvent
 from pydantic import BaseModel, Field, ValidationError
 
-from gca.engine.log.events import RequestSent
+from gca.engine.log.events import RequestSent, TagKey, TagValue
 from gca.engine.log.store import Store, text_hash
 from gca.engine.log.streams import GENESIS, StreamWriter, evaluation_digest, session_stream
 from gca.engine.sessions.evaluation import ID, Evaluation, in_session
+from gca.engine.sessions.housekeeping import MOST_TAGS, labelling, record_edits
 from gca.projections.analysis.results import Results
 from gca.protocol.errors import BadInput, GcaError, Mismatch
+from gca.protocol.steps import Fact
 from gca.replay.claims import claims
 
 FORMAT = 1
@@ -52,8 +54,18 @@ class Manifest(BaseModel, frozen=True):
     version: int
     evaluation: str = Field(pattern=f"^{ID.pattern}$")
     name: str
+    renamed: bool = False
+    tags: dict[TagKey, TagValue] = Field(default={}, max_length=MOST_TAGS)
+    """The digest covers neither these, nor the name of an evaluation that was `renamed`."""
     digest: str
     results: dict[str, Any]
+
+    @property
+    def labels(self) -> list[Fact]:
+        try:
+            return labelling(self.name if self.renamed else None, self.tags)
+        except ValidationError as error:
+            raise _broken("it was changed: its name is empty or too long") from error
 
 
 def is_bundle(path: Path) -> bool:
@@ -74,6 +86,8 @@ def write_bundle(evaluation: Evaluation, results: Results, file: BinaryIO) -> No
         version=FORMAT,
         evaluation=evaluation.id,
         name=results.name,
+        renamed=results.name != results.design.name,
+        tags=results.tags,
         digest=results.digest,
         results=claims(results),
     )
@@ -81,8 +95,8 @@ def write_bundle(evaluation: Evaluation, results: Results, file: BinaryIO) -> No
     with zstandard.ZstdCompressor(compression_params=settings).stream_writer(
         file, closefd=False
     ) as out:
-        out.write(manifest.model_dump_json().encode() + b"\n")
-        for stream, topic, data in chain(_entries(evaluation, results.digest), [_END]):
+        out.write(manifest.model_dump_json(exclude_defaults=True).encode() + b"\n")
+        for stream, topic, data in chain(entries(evaluation, results.digest), [_END]):
             line = orjson.dumps([stream, topic, len(data)], option=orjson.OPT_APPEND_NEWLINE)
             weight += _weight(line, len(data))
             if len(data) > MAX_ENTRY_BYTES or weight > MAX_UNPACKED_BYTES:
@@ -104,7 +118,8 @@ def _allowance(file_size: int) -> int:
     return min(MAX_UNPACKED_BYTES, _FREE_BYTES + MAX_EXPANSION * file_size)
 
 
-def _entries(evaluation: Evaluation, digest: str) -> Iterator[tuple[str, str, bytes]]:
+def entries(evaluation: Evaluation, digest: str) -> Iterator[tuple[str, str, bytes]]:
+    """All of an evaluation's events and texts, each checked against its hash."""
     store, heads = evaluation.store, []
     written: set[str] = set()
 
@@ -143,7 +158,7 @@ def unpacking(path: Path, store: Store) -> Iterator[tuple[Manifest, Iterator[int
     with path.open("rb") as file:
         reader = io.BufferedReader(decompressor.stream_reader(file, read_across_frames=True))
 
-        def entries() -> Iterator[tuple[str, str, bytes]]:
+        def read() -> Iterator[tuple[str, str, bytes]]:
             yield from _read_entries(reader, _allowance(path.stat().st_size))
             # The reader checks a checksum that it meets, but is silent if the file ends first.
             if reader.read(1):
@@ -152,7 +167,8 @@ def unpacking(path: Path, store: Store) -> Iterator[tuple[Manifest, Iterator[int
 
         try:
             manifest = _manifest(path, reader.readline(_MAX_LINE))
-            arriving = _store_entries(entries(), manifest.evaluation, store)
+            record_edits(store, manifest.evaluation, *manifest.labels)
+            arriving = _store_entries(read(), manifest.evaluation, store)
             next(arriving, None)
             try:
                 yield manifest, arriving

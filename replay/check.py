@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterator
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 
 from gca.engine.log.differences import require_same
@@ -11,9 +11,11 @@ from gca.engine.log.streams import evaluation_digest, session_stream
 from gca.engine.models.extras import split_extras
 from gca.engine.models.providers import provider_named
 from gca.engine.sessions.evaluation import Evaluation
+from gca.engine.sessions.housekeeping import Housekeeping, edits
 from gca.engine.sessions.seals import earlier_digests
 from gca.projections.analysis.provenance import marks
 from gca.projections.tables import derive, rows
+from gca.projections.tables.housekept import edited
 from gca.projections.tables.looking import retake_looks
 from gca.projections.tables.workspace import Workspace
 from gca.protocol.errors import BadInput, Mismatch
@@ -42,6 +44,7 @@ def replay(
         evaluation = Evaluation(space.store, evaluation_id)
     except Mismatch as mismatch:
         return Replay.unreadable(evaluation_id, name, mismatch)
+    name = _present_name(space, evaluation)
     tally = Tally()
     tally.counts["events"] = len(evaluation.records)
     numbers = range(only, only + 1) if only else evaluation.numbers
@@ -72,17 +75,25 @@ def replay(
             tally.mismatches.append(Discrepancy.of(mismatch))
     return Replay(
         id=evaluation.id,
-        name=evaluation.design.name,
+        name=name,
         simulated=bool(tally.counts["simulated"]) or evaluation.design.simulated,
         digest=evaluation_digest(evaluation.records[-1].hash, tally.heads) if whole else None,
         earlier_digests=earlier_digests(evaluation) if whole else [],
         compared={what: tally.counts[what] for what in COMPARED},
         mismatches=tally.mismatches,
-        notes=_notes(evaluation.design, tally)
+        notes=_renaming(evaluation.design, name)
+        + _notes(evaluation.design, tally)
         + _unchecked_rules(space, evaluation)
         + _findings(space, evaluation, tally),
         reference=confirmed,
     )
+
+
+def _present_name(space: Workspace, evaluation: Evaluation) -> str:
+    """By the log, as the tables and a bundle's manifest are what is being checked."""
+    with suppress(Mismatch):  # The check of its row reports it.
+        return Housekeeping.of(edits(space.store, evaluation.id)).name or evaluation.design.name
+    return evaluation.design.name
 
 
 def _check_own_stream(space: Workspace, evaluation: Evaluation) -> None:
@@ -91,7 +102,8 @@ def _check_own_stream(space: Workspace, evaluation: Evaluation) -> None:
         space.store.text(evaluation.design.prompts)
     (row,) = space.tables.select(rows.EVALUATIONS, evaluation=evaluation.id)
     if type(row.version) is not int or row.version <= len(evaluation.records):
-        require_rows(rows.EVALUATIONS, [row], [derive.evaluation_row(evaluation)])
+        seen = edits(space.store, evaluation.id)[: row.edits if type(row.edits) is int else None]
+        require_rows(rows.EVALUATIONS, [row], [edited(derive.evaluation_row(evaluation), seen)])
     # A live run may have moved on since the stream was read. Otherwise the log has lost its end.
     elif row.version > (length := len(space.store.records(evaluation.id))):
         raise cut_short(length, row.version)
@@ -141,6 +153,11 @@ def _findings(space: Workspace, evaluation: Evaluation, tally: Tally) -> list[st
         return []
     found = marks(space.view_of(evaluation.id)).findings
     return [f"{'Not valid: ' * finding.invalidates}{finding.why}" for finding in found]
+
+
+def _renaming(design: Design, name: str) -> list[str]:
+    note = f"It was renamed. Its digest covers the name that it was recorded with: {design.name}."
+    return [note] * (name != design.name)
 
 
 def _notes(design: Design, tally: Tally) -> list[str]:

@@ -36,6 +36,10 @@ def _scale(found: Summary) -> str:
     return f"{found.scale.id} ({found.scale.summary})" if found.scale else "-"
 
 
+def tags_in_a_line(found: Summary) -> str:
+    return " ".join(f"{key}={value}" for key, value in found.tags.items())
+
+
 def _sessions(found: Summary) -> str:
     return ", ".join(f"{count} {status}" for status, count in found.sessions if count) or "none"
 
@@ -69,6 +73,7 @@ def print_results(found: Results) -> None:
     material = f"{scenes} ({design.scenes_name}), prompts {design.prompts_name}"
     facts(
         [
+            ("Tags", tags_in_a_line(found)),
             ("Protocol", f"{found.protocol}, {material}"),
             *(
                 (role.upper() if role == "nsp" else role.title(), model_label(model))
@@ -174,8 +179,10 @@ def _marks(found: Summary) -> list[str]:
 
 
 def print_list(summaries: Sequence[Summary]) -> None:
+    tagged = any(found.tags for found in summaries)
+    headers = ["Id", "Name", "Created (UTC)", "Sessions", "Average", "Scale", "Marks"]
     table(
-        ["Id", "Name", "Created (UTC)", "Sessions", "Average", "Scale", "Marks"],
+        headers + ["Tags"] * tagged,
         [
             [
                 found.id,
@@ -185,8 +192,9 @@ def print_list(summaries: Sequence[Summary]) -> None:
                 number(found.scores["Average"]),
                 _scale(found),
                 found.unreadable or ", ".join(_marks(found)),
+                *[tags_in_a_line(found)] * tagged,
             ]
             for found in summaries
         ],
-        left=(0, 1, 2, 5, 6),
+        left=(0, 1, 2, 5, 6, 7),
     )

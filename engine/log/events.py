@@ -13,13 +13,15 @@ from typing import Annotated, Literal, NamedTuple, get_args
 from pydantic import Field
 
 from gca.engine.log.limits import Limits
-from gca.engine.log.parts import Count, Dollars
+from gca.engine.log.parts import Count, Dollars, Label
 from gca.engine.log.plan import Choices, Kind, Plan, Roster
 from gca.protocol.metrics.sequential import Verdict
 from gca.protocol.names import Role
 from gca.protocol.steps import Decision, Fact
 
 LaneNumber = Annotated[int, Field(ge=0)]
+TagKey = Annotated[str, Field(pattern=r"^[\w.-]+$", max_length=50)]
+TagValue = Annotated[str, Field(min_length=1, max_length=200)]
 LimitField = Literal["max_tokens", "max_completion_tokens"]
 Answered = Literal["reply", "empty", "truncated", "blocked"]
 Unanswered = Literal["transient", "throttled", "overflow", "rejected", "fatal", "prompt cut"]
@@ -116,6 +118,36 @@ class BundleImported(Fact, frozen=True):
 
     TOPIC = "bundle_imported"
     evaluation: str
+
+
+class StoreImported(Fact, frozen=True):
+    """Events of an evaluation came from another store. It is in the same stream as the above."""
+
+    TOPIC = "store_imported"
+    evaluation: str
+    trusted: bool
+    """Whether the user lets it decide where requests are sent."""
+
+
+class EvaluationRenamed(Fact, frozen=True):
+    """This and the next three are in the evaluation's housekeeping stream, outside its digest."""
+
+    TOPIC = "evaluation_renamed"
+    name: Label
+
+
+class EvaluationTagged(Fact, frozen=True):
+    TOPIC = "evaluation_tagged"
+    tags: dict[TagKey, TagValue | None]
+    """None drops a tag."""
+
+
+class EvaluationRemoved(Fact, frozen=True):
+    TOPIC = "evaluation_removed"
+
+
+class EvaluationRestored(Fact, frozen=True):
+    TOPIC = "evaluation_restored"
 
 
 class SessionStarted(Fact, frozen=True):
@@ -234,6 +266,11 @@ _KINDS: tuple[type[Fact], ...] = (
     LookTaken,
     RunStopped,
     BundleImported,
+    StoreImported,
+    EvaluationRenamed,
+    EvaluationTagged,
+    EvaluationRemoved,
+    EvaluationRestored,
     SessionStarted,
     ProbeOpened,
     RequestSent,

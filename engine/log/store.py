@@ -99,7 +99,7 @@ class Store:
         if application == schema == 0:
             return False
         if application != _APPLICATION_ID:
-            raise BadInput(f"{self.path} is not a gca store. Pass another --db.")
+            raise BadInput(f"{self.path} is not a gca store. Name another file.")
         if version > FORMAT:
             raise BadInput(
                 f"{self.path} has format {version}, and this gca reads up to {FORMAT}. Upgrade gca."

@@ -17,7 +17,7 @@ from gca.projections.analysis.spending import Cost, Served
 from gca.projections.output import Output, Scores, grouped, mean_scores
 from gca.projections.tables.database import Tables
 from gca.projections.tables.rows import EvaluationRow
-from gca.projections.tables.view import Scored, View
+from gca.projections.tables.view import Scored, View, tags_of
 from gca.protocol.errors import Mismatch, TooNew
 from gca.protocol.families import family_of
 from gca.protocol.judge.scoring import mean
@@ -96,6 +96,7 @@ class Summary(Marked):
     """A row of `gca list`."""
 
     created: datetime
+    tags: dict[str, str] = {}
     kind: str
     protocol: str
     off_protocol: list[str]
@@ -191,6 +192,7 @@ def summary(view: View) -> Summary:
     return Summary(
         **dict(provenance.marks(view)),
         created=_created(view.row),
+        tags=tags_of(view.row),
         kind=design.kind,
         protocol=provenance.protocol_label(view),
         off_protocol=provenance.off_protocol(view),
@@ -246,8 +248,15 @@ def results(view: View) -> Results:
         ],
         notes=[*spending.served_changes(served), *_notes(view)],
         stopped=view.row.stopped,
-        against=against(view),
+        against=_against(view),
     )
+
+
+def _against(view: View) -> Against | None:
+    test, baseline = against(view), view.design.against
+    if not (test and baseline):
+        return None
+    return test.model_copy(update={"baseline": view.name_of(baseline.source)})
 
 
 def _notes(view: View) -> list[str]:

@@ -18,8 +18,10 @@ from gca.data import FOLDER
 from gca.engine.log.sqlite import store_errors
 from gca.engine.log.store import Store
 from gca.engine.sessions.evaluation import ID, Evaluation, in_session, label_of
+from gca.engine.sessions.housekeeping import HOUSEKEEPING
 from gca.projections.tables import derive
 from gca.projections.tables.database import Tables
+from gca.projections.tables.housekept import put_edits
 from gca.projections.tables.rows import (
     EVALUATIONS,
     REBUILT_TABLES,
@@ -105,6 +107,8 @@ class Projector:
         for evaluation_id, versions in grown.items():
             if ID.fullmatch(evaluation_id):
                 self._catch_up_with(evaluation_id, versions)
+        for evaluation_id in grown[HOUSEKEEPING]:
+            put_edits(self._store, self._tables, evaluation_id)
 
     def _catch_up_with(self, evaluation_id: str, versions: dict[str, int]) -> None:
         # Damage is written into the tables, so that it blocks no other evaluation in the store.
@@ -115,6 +119,7 @@ class Projector:
             name, created = label_of(self._store, evaluation_id)
             row = EvaluationRow(evaluation_id, name, created, None, None, str(damage), 0, "")
             self._tables.replace(EVALUATIONS, [row], evaluation=evaluation_id)
+            put_edits(self._store, self._tables, evaluation_id)
             return
         projected = self._versions(evaluation_id)
         behind = [n for n in evaluation.numbers if versions.get(str(n), 0) > projected.get(n, 0)]
@@ -153,6 +158,7 @@ class Projector:
                 if number not in projected:
                     joined.add(SESSIONS, derive.pending_row(evaluation, number))
             tables.insert(joined)
+            put_edits(self._store, tables, evaluation.id)
 
     def write(self, sessions: Sequence[Rows]) -> None:
         """Replace these sessions' rows, unless another process has written newer ones."""

@@ -37,6 +37,9 @@ class EvaluationRow(Row):
     head: str
     look: str | None = None
     extensions: int = 0
+    tags: str = "{}"
+    removed: bool = False
+    edits: int = 0
 
 
 @dataclass(slots=True)

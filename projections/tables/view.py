@@ -6,11 +6,11 @@ from collections.abc import Iterable
 from functools import cached_property
 from typing import NamedTuple
 
-from pydantic import ValidationError
+from pydantic import TypeAdapter, ValidationError
 
 from gca.engine.log.events import LookTaken
 from gca.engine.log.limits import Address, Limits
-from gca.engine.log.plan import Design
+from gca.engine.log.plan import Design, Source
 from gca.engine.log.streams import evaluation_digest
 from gca.engine.models.providers import SIMULATED
 from gca.engine.sessions.evaluation import rules_of
@@ -22,6 +22,7 @@ from gca.protocol.errors import BadInput, Mismatch
 from gca.protocol.names import DIMENSIONS, Role
 
 _REBUILD = "`gca rebuild` derives the rows again"
+_TAGS = TypeAdapter(dict[str, str])
 
 
 class SceneFacts(NamedTuple):
@@ -42,29 +43,44 @@ class Scored(NamedTuple):
         return [part.score for part in self.parts]
 
 
-def all_evaluations(tables: Tables) -> list[EvaluationRow]:
-    """Oldest first, by arrival in this store."""
+def all_evaluations(tables: Tables, *, removed: bool = False) -> list[EvaluationRow]:
+    """Those that show, or else the `removed`. Oldest first, by arrival in this store."""
     arrival = "SELECT rowid FROM events WHERE originator_id = ? AND originator_version = 1"
-    return sorted(
-        tables.select(rows.EVALUATIONS), key=lambda row: tables.query(arrival, row.evaluation)
-    )
+    found = tables.select(rows.EVALUATIONS, removed=removed)
+    return sorted(found, key=lambda row: tables.query(arrival, row.evaluation))
 
 
-def find_evaluation(tables: Tables, wanted: str | None) -> EvaluationRow:
+def find_evaluation(tables: Tables, wanted: str | None, *, removed: bool = False) -> EvaluationRow:
     """By name, else by the start of an id. None is the latest."""
-    known = all_evaluations(tables)
-    if not known:
-        raise BadInput("The store holds no evaluation yet. Start with `gca demo` or `gca run`.")
-    if wanted is None:
-        return known[-1]
-    found = [row for row in known if row.name == wanted]
-    found = found or [row for row in known if wanted and row.evaluation.startswith(wanted)]
-    if not found:
-        raise BadInput(f"No evaluation is called {wanted!r}. `gca list` shows them all.")
+    known = all_evaluations(tables, removed=removed)
+    found = _called(known, wanted)
     if len(found) > 1:
         ids = ", ".join(row.evaluation for row in found)
         raise BadInput(f"{wanted!r} could be any of {ids}. Give the id.")
-    return found[0]
+    if found:
+        return found[0]
+    if removed:
+        raise BadInput(f"Nothing removed is called {wanted!r}. See `gca list --removed`.")
+    if hidden := _called(all_evaluations(tables, removed=True), wanted):
+        row = hidden[-1]
+        raise BadInput(f"{row.name} was removed. `gca restore {row.evaluation}` brings it back.")
+    if not known:
+        raise BadInput("The store holds no evaluation yet. Start with `gca demo` or `gca run`.")
+    raise BadInput(f"No evaluation is called {wanted!r}. `gca list` shows them all.")
+
+
+def _called(known: list[EvaluationRow], wanted: str | None) -> list[EvaluationRow]:
+    if wanted is None:
+        return known[-1:]
+    named = [row for row in known if row.name == wanted]
+    return named or [row for row in known if wanted and row.evaluation.startswith(wanted)]
+
+
+def tags_of(row: EvaluationRow) -> dict[str, str]:
+    try:
+        return _TAGS.validate_json(row.tags)
+    except ValidationError as error:
+        raise Mismatch("evaluations.tags", f"they were changed; {_REBUILD}") from error
 
 
 class View:
@@ -134,6 +150,11 @@ class View:
             if row.design and row.created_at < self.row.created_at:
                 return View(self.tables, row)
         return None
+
+    def name_of(self, source: Source) -> str:
+        """What an evaluation that this one refers to is called now, if the store holds it."""
+        held = self.tables.select(rows.EVALUATIONS, evaluation=source.id)
+        return held[0].name if held else source.name
 
     @property
     def calls_recorded(self) -> bool:

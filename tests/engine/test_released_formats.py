@@ -74,6 +74,13 @@ def test_a_session_with_every_topic_still_opens(kind):
     assert api.results("format-1").scores["Average"] == 50.0
 
 
+def test_a_store_is_imported_with_its_digest_and_is_not_written_to():
+    shutil.copy(FORMAT_1 / "first.sqlite", "old.db")
+    assert api.import_store("old.db").succeeded
+    assert api.replay(expect=(FORMAT_1 / "first.digest").read_text()).matches
+    assert Path("old.db").read_bytes() == (FORMAT_1 / "first.sqlite").read_bytes()
+
+
 def test_all_this_holds_after_a_defaulted_field_joins_each_stored_class():
     """On an edited copy of the source, against tables that the unedited code wrote."""
     package = Path("edited/gca").absolute()
