@@ -24,6 +24,7 @@ from gca.api.reading import evaluations, events, request_bytes, response_bytes, 
 from gca.api.result_files import Imported
 from gca.api.running import estimate, rejudge, rejudge_all, resume, run
 from gca.api.simulating import Demo, demo, simulated_server
+from gca.api.watching import watch
 from gca.engine.run.live import Progress
 from gca.projections.analysis.anchoring import Anchoring
 from gca.projections.analysis.details import SessionDetail
@@ -98,5 +99,6 @@ __all__ = [
     "session",
     "simulated_server",
     "tag",
+    "watch",
     "write_prompts",
 ]

@@ -4,7 +4,7 @@ import base64
 from collections.abc import Mapping
 from typing import Any
 
-from gca.api.opening import PathLike, opened, viewing
+from gca.api.opening import PathLike, opened, store_path, viewing
 from gca.engine.log.events import RequestSent, ResponseReceived
 from gca.engine.log.store import Store
 from gca.engine.log.streams import Record, session_stream
@@ -15,8 +15,9 @@ from gca.projections.analysis import details
 from gca.projections.analysis import results as projected
 from gca.projections.analysis.details import SessionDetail
 from gca.projections.analysis.results import Results, Summary
+from gca.projections.tables.activity import state_of
 from gca.projections.tables.rows import EvaluationRow
-from gca.projections.tables.view import all_evaluations, tags_of
+from gca.projections.tables.view import all_evaluations, find_evaluation, tags_of
 from gca.projections.tables.workspace import Workspace
 from gca.protocol.errors import BadInput
 
@@ -32,9 +33,16 @@ def evaluations(
     Only those with all the `tags` are listed, where None is any value. With `removed`, those that
     are hidden are listed instead.
     """
-    with opened(db) as space, space.reading():
-        rows = all_evaluations(space.tables, removed=removed)
-        return [projected.listed(space.tables, row) for row in rows if _has(row, tags)]
+    with opened(db) as space:
+        tables = space.tables
+        ids = [row.evaluation for row in all_evaluations(tables, removed=removed)]
+        states = {key: state_of(store_path(db), tables, key) for key in ids}
+        with space.reading():
+            return [
+                projected.listed(tables, row).in_state(states[row.evaluation])
+                for row in all_evaluations(tables, removed=removed)
+                if row.evaluation in states and _has(row, tags)
+            ]
 
 
 def _has(row: EvaluationRow, tags: Mapping[str, str | float | None]) -> bool:
@@ -46,8 +54,11 @@ def _has(row: EvaluationRow, tags: Mapping[str, str | float | None]) -> bool:
 
 def results(evaluation: str | None = None, *, db: PathLike | None = None) -> Results:
     """Scores with their intervals, counters, cost, and whether the evaluation could be ranked."""
-    with viewing(db, evaluation) as view:
-        return projected.results(view)
+    with opened(db) as space:
+        evaluation_id = find_evaluation(space.tables, evaluation).evaluation
+        state = state_of(store_path(db), space.tables, evaluation_id)
+        with space.reading():
+            return projected.results(space.view_of(evaluation_id)).in_state(state)
 
 
 def session(

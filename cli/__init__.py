@@ -21,8 +21,31 @@ from gca.cli import (
     running,
 )
 
+JOBS = {
+    "Get started": ("demo", "panels", "fetch", "prompts", "simulate"),
+    "Evaluate a model": ("run", "resume", "extend", "rejudge"),
+    "Read the results": ("list", "results", "show", "report"),
+    "Compare models": ("compare", "explain"),
+    "Check the scores": ("replay", "diagnose", "calibrate", "anchor"),
+    "Share results": ("export", "import"),
+    "Keep the store tidy": ("rename", "tag", "remove", "restore", "rebuild"),
+}
+"""The help lists a command only if it is here."""
+
+
+class _ByJob(click.Group):
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        width = max(map(len, self.commands))
+        room = formatter.width - width - 6  # The indents, as click counts them.
+        for job, names in JOBS.items():
+            with formatter.section(job):
+                formatter.write_dl(
+                    [(n.ljust(width), self.commands[n].get_short_help_str(room)) for n in names]
+                )
+
 
 @click.group(
+    cls=_ByJob,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
     epilog="""\b
 Example:
@@ -36,16 +59,8 @@ def gca() -> None:
     """Run CoSER's given-circumstance acting benchmark so that every number can be proved."""
 
 
-for module in (
-    running,
-    reading,
-    analysing,
-    explaining,
-    calibrating,
-    material,
-    exchanging,
-    housekeeping,
-):
+_MODULES = running, reading, analysing, explaining, calibrating, material, exchanging, housekeeping
+for module in _MODULES:
     for command in module.COMMANDS:
         gca.add_command(command)
 

@@ -19,19 +19,24 @@ def list_evaluations(tags: tuple[str, ...], removed: bool, db: str | None, as_js
     terminal.show(api.evaluations(tags=wanted, removed=removed, db=db), as_json, results.print_list)
 
 
-@command("results", "gca results my-model --json")
+@command("results", "gca results my-model --json", "gca results my-model --watch")
 @evaluation_argument
+@click.option("--watch", is_flag=True, help="First follow its run, until that ends or dies.")
 @common
-def results(evaluation: str | None, db: str | None, as_json: bool) -> bool:
+def results(evaluation: str | None, watch: bool, db: str | None, as_json: bool) -> bool:
     """Show scores with intervals, counters and cost.
 
     EVAL is a name or the start of an id, and defaults to the latest.
     """
     from gca import api
     from gca.cli import terminal
-    from gca.cli.views import results
+    from gca.cli.views import progress, results
 
-    found = api.results(evaluation, db=db)
+    if watch:
+        with progress.progress_bar() as on_progress:
+            found = api.watch(evaluation, on_progress=on_progress, db=db)
+    else:
+        found = api.results(evaluation, db=db)
     terminal.show(found, as_json, results.print_results)
     return not found.succeeded
 

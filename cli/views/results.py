@@ -13,6 +13,11 @@ from gca.projections.analysis.spending import Spending
 
 _FAILURES_SHOWN = 5
 _REASONS_SHOWN = 2
+_STATES = {
+    "running": "running. To follow it: gca results {id} --watch",
+    "dead": "dead: its process ended without stopping the run. To go on: gca resume {id}",
+    "idle": "",
+}
 _SPARKS = " ▁▂▃▄▅▆▇█"
 
 
@@ -81,6 +86,7 @@ def print_results(found: Results) -> None:
             ),
             ("Scale", _scale(found)),
             ("Sessions", _sessions(found)),
+            ("State", _STATES[found.state].format(id=found.id)),
             *([("Verdict", plain(_verdict(found.against), "bold"))] if found.against else []),
         ]
     )
@@ -175,7 +181,8 @@ def print_how_to_resume(found: Results, db: str | None, config: str | None) -> N
 
 def _marks(found: Summary) -> list[str]:
     unofficial = ["unofficial"] if found.off_protocol else []
-    return marks_of(found) + unofficial + [found.kind] * (found.kind != "run")
+    state = [] if found.state == "idle" else [found.state]
+    return [*state, *marks_of(found)] + unofficial + [found.kind] * (found.kind != "run")
 
 
 def print_list(summaries: Sequence[Summary]) -> None:

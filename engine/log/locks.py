@@ -32,6 +32,11 @@ def sole_lock(store: Path, name: str) -> Iterator[None]:
 if sys.platform == "linux":
     import fcntl
 
+    def is_held(store: Path, name: str) -> bool:
+        """Whether anyone has this `sole_lock`. Asking takes no lock, and so hinders nobody."""
+        with _folder(store.resolve()) as folder:
+            return _held_by_another(folder, store.resolve(), name)
+
     @contextmanager
     def _folder_lock(store: Path, name: str) -> Iterator[None]:
         """Lock one byte of the folder that holds the store, which cannot go while the store stays.
@@ -39,20 +44,37 @@ if sys.platform == "linux":
         A folder takes only shared locks, so take one and then look for anyone else's. An open
         file description's lock, unlike a process's, is not dropped when another descriptor closes.
         """
-        byte = int.from_bytes(hashlib.sha256(os.fsencode(f"{store.name}/{name}")).digest()[:7])
-        shared, sole = (
-            _FLOCK.pack(kind, os.SEEK_SET, byte, 1, 0) for kind in (fcntl.F_RDLCK, fcntl.F_WRLCK)
-        )
-        folder = os.open(store.parent, os.O_RDONLY)
-        try:
-            fcntl.fcntl(folder, fcntl.F_OFD_SETLK, shared)
-            if _FLOCK.unpack(fcntl.fcntl(folder, fcntl.F_OFD_GETLK, sole))[0] != fcntl.F_UNLCK:
+        with _folder(store) as folder:
+            fcntl.fcntl(folder, fcntl.F_OFD_SETLK, _byte(store, name, fcntl.F_RDLCK))
+            if _held_by_another(folder, store, name):
                 raise Timeout(name)
             yield
+
+    @contextmanager
+    def _folder(store: Path) -> Iterator[int]:
+        folder = os.open(store.parent, os.O_RDONLY)
+        try:
+            yield folder
         finally:
             os.close(folder)
 
+    def _byte(store: Path, name: str, kind: int) -> bytes:
+        byte = int.from_bytes(hashlib.sha256(os.fsencode(f"{store.name}/{name}")).digest()[:7])
+        return _FLOCK.pack(kind, os.SEEK_SET, byte, 1, 0)
+
+    def _held_by_another(folder: int, store: Path, name: str) -> bool:
+        found = fcntl.fcntl(folder, fcntl.F_OFD_GETLK, _byte(store, name, fcntl.F_WRLCK))
+        return bool(_FLOCK.unpack(found)[0] != fcntl.F_UNLCK)
+
 else:
+
+    def is_held(store: Path, name: str) -> bool:
+        """Whether anyone has this `sole_lock`. Asking takes it for a moment."""
+        try:
+            with file_lock(store, name, 0):
+                return False
+        except OSError as error:  # Nobody drives a store in a folder that cannot be written.
+            return isinstance(error, Timeout)
 
     @contextmanager
     def _folder_lock(store: Path, name: str) -> Iterator[None]:

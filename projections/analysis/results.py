@@ -2,7 +2,7 @@
 
 from collections import Counter
 from datetime import UTC, datetime
-from typing import Any
+from typing import Any, Self
 
 from pydantic import Field
 
@@ -15,6 +15,7 @@ from gca.projections.analysis.rescoring import stored_rules
 from gca.projections.analysis.scales import Scale, scale_of
 from gca.projections.analysis.spending import Cost, Served
 from gca.projections.output import Output, Scores, grouped, mean_scores
+from gca.projections.tables.activity import State
 from gca.projections.tables.database import Tables
 from gca.projections.tables.rows import EvaluationRow
 from gca.projections.tables.view import Scored, View, tags_of
@@ -97,6 +98,8 @@ class Summary(Marked):
 
     created: datetime
     tags: dict[str, str] = {}
+    state: State = "idle"
+    """Only `evaluations`, `results` and `watch` look for a process that is driving it."""
     kind: str
     protocol: str
     off_protocol: list[str]
@@ -108,6 +111,11 @@ class Summary(Marked):
     scores: Scores
     unreadable: str | None = None
     """Why this gca cannot read the evaluation, if it cannot. Little else is then known."""
+
+    def in_state(self, state: State) -> Self:
+        """A run that died with nothing left to do has lost nothing."""
+        harmless = state == "dead" and not self.sessions.unfinished
+        return self.model_copy(update={"state": "idle" if harmless else state})
 
 
 class Results(Summary):
