@@ -6,7 +6,7 @@ or the start of its id, and defaults to the latest. Results are frozen pydantic 
 error that gca raises on purpose is a `GcaError`.
 """
 
-from gca.api.analysing import Rebuilt, anchor, diagnose, rebuild, report, rescore
+from gca.api.analysing import Rebuilt, anchor, diagnose, explain, rebuild, report, rescore
 from gca.api.auditing import replay
 from gca.api.calibrating import calibrate, estimate_calibration
 from gca.api.comparing import compare
@@ -14,8 +14,10 @@ from gca.api.drafts.estimating import Estimate
 from gca.api.driving import Interrupted
 from gca.api.exporting import Exported, export
 from gca.api.extending import estimate_extension, extend
+from gca.api.housekeeping import remove, rename, restore, tag
 from gca.api.importing import import_results
 from gca.api.material import fetch, write_prompts
+from gca.api.merging import Merged, import_store
 from gca.api.options import Options
 from gca.api.panelling import PanelSummary, panels
 from gca.api.reading import evaluations, events, request_bytes, response_bytes, results, session
@@ -23,6 +25,7 @@ from gca.api.result_files import Imported
 from gca.api.running import estimate, rejudge, rejudge_all, resume, run
 from gca.api.simulating import Demo, demo, simulated_server
 from gca.engine.models.functions import Answer, Call
+from gca.api.watching import watch
 from gca.engine.run.live import Progress
 from gca.projections.analysis.anchoring import Anchoring
 from gca.projections.analysis.details import SessionDetail
@@ -31,6 +34,7 @@ from gca.projections.analysis.rescoring import Rescoring
 from gca.projections.analysis.results import Results, Summary
 from gca.projections.calibration.calibration import Calibration
 from gca.projections.comparing.comparison import Comparison
+from gca.projections.comparing.explanation import Explanation
 from gca.protocol.errors import BadInput, GcaError, Mismatch, StoreError
 from gca.protocol.judge.scoring import Judgement, protocol_score
 from gca.replay.outcome import Replay
@@ -45,11 +49,13 @@ __all__ = [
     "Demo",
     "Diagnosis",
     "Estimate",
+    "Explanation",
     "Exported",
     "GcaError",
     "Imported",
     "Interrupted",
     "Judgement",
+    "Merged",
     "Mismatch",
     "Options",
     "PanelSummary",
@@ -71,24 +77,31 @@ __all__ = [
     "estimate_extension",
     "evaluations",
     "events",
+    "explain",
     "export",
     "extend",
     "fetch",
     "import_results",
+    "import_store",
     "panels",
     "protocol_score",
     "rebuild",
     "rejudge",
     "rejudge_all",
+    "remove",
+    "rename",
     "replay",
     "report",
     "request_bytes",
     "rescore",
     "response_bytes",
+    "restore",
     "results",
     "resume",
     "run",
     "session",
     "simulated_server",
+    "tag",
+    "watch",
     "write_prompts",
 ]

@@ -1,9 +1,10 @@
 """The jobs that only read."""
 
 import base64
+from collections.abc import Mapping
 from typing import Any
 
-from gca.api.opening import PathLike, opened, viewing
+from gca.api.opening import PathLike, opened, store_path, viewing
 from gca.engine.log.events import RequestSent, ResponseReceived
 from gca.engine.log.store import Store
 from gca.engine.log.streams import Record, session_stream
@@ -14,21 +15,50 @@ from gca.projections.analysis import details
 from gca.projections.analysis import results as projected
 from gca.projections.analysis.details import SessionDetail
 from gca.projections.analysis.results import Results, Summary
-from gca.projections.tables.view import all_evaluations
+from gca.projections.tables.activity import state_of
+from gca.projections.tables.rows import EvaluationRow
+from gca.projections.tables.view import all_evaluations, find_evaluation, tags_of
 from gca.projections.tables.workspace import Workspace
 from gca.protocol.errors import BadInput
 
 
-def evaluations(*, db: PathLike | None = None) -> list[Summary]:
-    """Every evaluation in the store, oldest first. One that this gca cannot read says why."""
-    with opened(db) as space, space.reading():
-        return [projected.listed(space.tables, row) for row in all_evaluations(space.tables)]
+def evaluations(
+    *,
+    tags: Mapping[str, str | float | None] = {},
+    removed: bool = False,
+    db: PathLike | None = None,
+) -> list[Summary]:
+    """The evaluations in the store, oldest first. One that this gca cannot read says why.
+
+    Only those with all the `tags` are listed, where None is any value. With `removed`, those that
+    are hidden are listed instead.
+    """
+    with opened(db) as space:
+        tables = space.tables
+        ids = [row.evaluation for row in all_evaluations(tables, removed=removed)]
+        states = {key: state_of(store_path(db), tables, key) for key in ids}
+        with space.reading():
+            return [
+                projected.listed(tables, row).in_state(states[row.evaluation])
+                for row in all_evaluations(tables, removed=removed)
+                if row.evaluation in states and _has(row, tags)
+            ]
+
+
+def _has(row: EvaluationRow, tags: Mapping[str, str | float | None]) -> bool:
+    return all(
+        key in tags_of(row) if value is None else tags_of(row).get(key) == str(value)
+        for key, value in tags.items()
+    )
 
 
 def results(evaluation: str | None = None, *, db: PathLike | None = None) -> Results:
     """Scores with their intervals, counters, cost, and whether the evaluation could be ranked."""
-    with viewing(db, evaluation) as view:
-        return projected.results(view)
+    with opened(db) as space:
+        evaluation_id = find_evaluation(space.tables, evaluation).evaluation
+        state = state_of(store_path(db), space.tables, evaluation_id)
+        with space.reading():
+            return projected.results(space.view_of(evaluation_id)).in_state(state)
 
 
 def session(

@@ -13,6 +13,11 @@ from gca.projections.analysis.spending import Spending
 
 _FAILURES_SHOWN = 5
 _REASONS_SHOWN = 2
+_STATES = {
+    "running": "running. To follow it: gca results {id} --watch",
+    "dead": "dead: its process ended without stopping the run. To go on: gca resume {id}",
+    "idle": "",
+}
 _SPARKS = " ▁▂▃▄▅▆▇█"
 
 
@@ -34,6 +39,10 @@ def reasons_in_a_line(reasons: Sequence[str]) -> str:
 
 def _scale(found: Summary) -> str:
     return f"{found.scale.id} ({found.scale.summary})" if found.scale else "-"
+
+
+def tags_in_a_line(found: Summary) -> str:
+    return " ".join(f"{key}={value}" for key, value in found.tags.items())
 
 
 def _sessions(found: Summary) -> str:
@@ -69,6 +78,7 @@ def print_results(found: Results) -> None:
     material = f"{scenes} ({design.scenes_name}), prompts {design.prompts_name}"
     facts(
         [
+            ("Tags", tags_in_a_line(found)),
             ("Protocol", f"{found.protocol}, {material}"),
             *(
                 (role.upper() if role == "nsp" else role.title(), model_label(model))
@@ -76,6 +86,7 @@ def print_results(found: Results) -> None:
             ),
             ("Scale", _scale(found)),
             ("Sessions", _sessions(found)),
+            ("State", _STATES[found.state].format(id=found.id)),
             *([("Verdict", plain(_verdict(found.against), "bold"))] if found.against else []),
         ]
     )
@@ -170,12 +181,15 @@ def print_how_to_resume(found: Results, db: str | None, config: str | None) -> N
 
 def _marks(found: Summary) -> list[str]:
     unofficial = ["unofficial"] if found.off_protocol else []
-    return marks_of(found) + unofficial + [found.kind] * (found.kind != "run")
+    state = [] if found.state == "idle" else [found.state]
+    return [*state, *marks_of(found)] + unofficial + [found.kind] * (found.kind != "run")
 
 
 def print_list(summaries: Sequence[Summary]) -> None:
+    tagged = any(found.tags for found in summaries)
+    headers = ["Id", "Name", "Created (UTC)", "Sessions", "Average", "Scale", "Marks"]
     table(
-        ["Id", "Name", "Created (UTC)", "Sessions", "Average", "Scale", "Marks"],
+        headers + ["Tags"] * tagged,
         [
             [
                 found.id,
@@ -185,8 +199,9 @@ def print_list(summaries: Sequence[Summary]) -> None:
                 number(found.scores["Average"]),
                 _scale(found),
                 found.unreadable or ", ".join(_marks(found)),
+                *[tags_in_a_line(found)] * tagged,
             ]
             for found in summaries
         ],
-        left=(0, 1, 2, 5, 6),
+        left=(0, 1, 2, 5, 6, 7),
     )

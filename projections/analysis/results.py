@@ -2,7 +2,7 @@
 
 from collections import Counter
 from datetime import UTC, datetime
-from typing import Any
+from typing import Any, Self
 
 from pydantic import Field
 
@@ -15,9 +15,10 @@ from gca.projections.analysis.rescoring import stored_rules
 from gca.projections.analysis.scales import Scale, scale_of
 from gca.projections.analysis.spending import Cost, Served
 from gca.projections.output import Output, Scores, grouped, mean_scores
+from gca.projections.tables.activity import State
 from gca.projections.tables.database import Tables
 from gca.projections.tables.rows import EvaluationRow
-from gca.projections.tables.view import Scored, View
+from gca.projections.tables.view import Scored, View, tags_of
 from gca.protocol.errors import Mismatch, TooNew
 from gca.protocol.families import family_of
 from gca.protocol.judge.scoring import mean
@@ -96,6 +97,9 @@ class Summary(Marked):
     """A row of `gca list`."""
 
     created: datetime
+    tags: dict[str, str] = {}
+    state: State = "idle"
+    """Only `evaluations`, `results` and `watch` look for a process that is driving it."""
     kind: str
     protocol: str
     off_protocol: list[str]
@@ -107,6 +111,11 @@ class Summary(Marked):
     scores: Scores
     unreadable: str | None = None
     """Why this gca cannot read the evaluation, if it cannot. Little else is then known."""
+
+    def in_state(self, state: State) -> Self:
+        """A run that died with nothing left to do has lost nothing."""
+        harmless = state == "dead" and not self.sessions.unfinished
+        return self.model_copy(update={"state": "idle" if harmless else state})
 
 
 class Results(Summary):
@@ -193,6 +202,7 @@ def summary(view: View) -> Summary:
     return Summary(
         **dict(provenance.marks(view)),
         created=_created(view.row),
+        tags=tags_of(view.row),
         kind=design.kind,
         protocol=provenance.protocol_label(view),
         off_protocol=provenance.off_protocol(view),
@@ -248,8 +258,15 @@ def results(view: View) -> Results:
         ],
         notes=[*spending.served_changes(served), *_notes(view)],
         stopped=view.row.stopped,
-        against=against(view),
+        against=_against(view),
     )
+
+
+def _against(view: View) -> Against | None:
+    test, baseline = against(view), view.design.against
+    if not (test and baseline):
+        return None
+    return test.model_copy(update={"baseline": view.name_of(baseline.source)})
 
 
 def _notes(view: View) -> list[str]:
