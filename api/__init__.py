@@ -16,7 +16,11 @@ from gca.api.exporting import Exported, export
 from gca.api.extending import estimate_extension, extend
 from gca.api.housekeeping import remove, rename, restore, tag
 from gca.api.importing import import_results
-from gca.api.material import fetch, write_prompts
+from gca.api.judging import estimate_judging, judge
+from gca.api.live.evaluator import Evaluator
+from gca.api.live.outcomes import Played, Scored
+from gca.api.live.rewards import training_rows, trl_reward, verl_reward
+from gca.api.material import fetch, scenes, write_prompts
 from gca.api.merging import Merged, import_store
 from gca.api.options import Options
 from gca.api.panelling import PanelSummary, panels
@@ -24,8 +28,8 @@ from gca.api.reading import evaluations, events, request_bytes, response_bytes, 
 from gca.api.result_files import Imported
 from gca.api.running import estimate, rejudge, rejudge_all, resume, run
 from gca.api.simulating import Demo, demo, simulated_server
-from gca.engine.models.functions import Answer, Call
 from gca.api.watching import watch
+from gca.engine.models.functions import Answer, Call
 from gca.engine.run.live import Progress
 from gca.projections.analysis.anchoring import Anchoring
 from gca.projections.analysis.details import SessionDetail
@@ -35,8 +39,9 @@ from gca.projections.analysis.results import Results, Summary
 from gca.projections.calibration.calibration import Calibration
 from gca.projections.comparing.comparison import Comparison
 from gca.projections.comparing.explanation import Explanation
-from gca.protocol.errors import BadInput, GcaError, Mismatch, StoreError
+from gca.protocol.errors import BadInput, GcaError, Mismatch, SessionFailed, Stopped, StoreError
 from gca.protocol.judge.scoring import Judgement, protocol_score
+from gca.protocol.scenes import Scene
 from gca.replay.outcome import Replay
 
 __all__ = [
@@ -49,6 +54,7 @@ __all__ = [
     "Demo",
     "Diagnosis",
     "Estimate",
+    "Evaluator",
     "Explanation",
     "Exported",
     "GcaError",
@@ -59,12 +65,17 @@ __all__ = [
     "Mismatch",
     "Options",
     "PanelSummary",
+    "Played",
     "Progress",
     "Rebuilt",
     "Replay",
     "Rescoring",
     "Results",
+    "Scene",
+    "Scored",
     "SessionDetail",
+    "SessionFailed",
+    "Stopped",
     "StoreError",
     "Summary",
     "anchor",
@@ -75,6 +86,7 @@ __all__ = [
     "estimate",
     "estimate_calibration",
     "estimate_extension",
+    "estimate_judging",
     "evaluations",
     "events",
     "explain",
@@ -83,6 +95,7 @@ __all__ = [
     "fetch",
     "import_results",
     "import_store",
+    "judge",
     "panels",
     "protocol_score",
     "rebuild",
@@ -99,9 +112,13 @@ __all__ = [
     "results",
     "resume",
     "run",
+    "scenes",
     "session",
     "simulated_server",
     "tag",
+    "training_rows",
+    "trl_reward",
+    "verl_reward",
     "watch",
     "write_prompts",
 ]

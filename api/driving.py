@@ -6,7 +6,9 @@ from dataclasses import replace
 
 from gca.api.drafts.against import EarlyStopping
 from gca.engine.log.limits import Limits
+from gca.engine.log.locks import file_lock
 from gca.engine.log.plan import Finding
+from gca.engine.log.waiting import LOCK_SECONDS
 from gca.engine.models.endpoints import Endpoint
 from gca.engine.planning.drafting import Draft
 from gca.engine.run.live import Progress, Work
@@ -33,14 +35,20 @@ class Interrupted(KeyboardInterrupt):
         self.results = so_far
 
 
+def record(space: Workspace, draft: Draft, limits: Limits | None) -> Evaluation:
+    """Under a lock, so that processes which start together get different names."""
+    with file_lock(space.store.path, "naming", LOCK_SECONDS):
+        with space.reading():
+            taken = {row.name for row in all_evaluations(space.tables)}
+        return draft.record(space.store, taken, limits)
+
+
 def start(
     space: Workspace, draft: Draft, limits: Limits | None, on_progress: OnProgress | None
 ) -> Results:
     """Record a new evaluation, and drive it."""
     with space.store.driving(draft.id):
-        with space.reading():
-            taken = {row.name for row in all_evaluations(space.tables)}
-        evaluation = draft.record(space.store, taken, limits)
+        evaluation = record(space, draft, limits)
         return drive(space, evaluation, draft.endpoints, Work(evaluation.numbers), on_progress)
 
 

@@ -4,7 +4,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from gca.api.opening import PathLike
-from gca.engine.planning.material import load_prompts
+from gca.engine.planning.material import load_prompts, load_scenes
 from gca.engine.planning.settings import load_settings
 from gca.engine.sources import pinned_files
 from gca.engine.sources.files import user_path
@@ -12,6 +12,7 @@ from gca.engine.sources.own_sets import OWN_SETS
 from gca.engine.sources.pins import PINS, RUN_PINS
 from gca.engine.sources.prompt_files import files_in, files_of, write_prompt_folder
 from gca.protocol.errors import BadInput
+from gca.protocol.scenes import Scene
 
 
 def fetch(checkout: PathLike | None = None) -> Path:
@@ -40,3 +41,9 @@ def write_prompts(
     own = OWN_SETS.get(source)
     files = files_in(own.prompts) if own else files_of(load_prompts(source, rules))
     return write_prompt_folder(user_path(folder), files)
+
+
+def scenes(scenes: PathLike | None = None, *, split: str | None = None) -> list[Scene]:
+    """The official scenes, one of gca's own sets, or those of a file. Each has an `id`."""
+    settings = load_settings(None, {"scenes": scenes, "split": split, "preset": "full"})
+    return [loaded.scene for loaded in load_scenes(settings)[0]]

@@ -21,6 +21,7 @@ from gca.engine.sessions.bundled import is_bundled
 from gca.engine.sessions.evaluation import Evaluation
 from gca.projections.analysis import spending
 from gca.projections.analysis.results import Results, results
+from gca.projections.tables.view import View
 from gca.projections.tables.workspace import Workspace
 from gca.protocol.errors import BadInput
 
@@ -189,6 +190,14 @@ def _draft_rejudgings(
         ]
 
 
+def _without_guests(view: View, left: list[int]) -> list[int]:
+    """An evaluator's functions left with their program, but what they finished can be judged."""
+    stranded = {s.session for s in view.sessions if s.guest and not s.transcript}.intersection(left)
+    if stranded:
+        _log.warning("Sessions that need a function given to `play` are left: %d.", len(stranded))
+    return [number for number in left if number not in stranded]
+
+
 def _resume(
     space: Workspace,
     evaluation_id: str,
@@ -203,6 +212,7 @@ def _resume(
         view = space.view_of(evaluation_id)
         statuses = ["pending", *["failed"] * rerun_failed]
         left = [s.session for status in statuses for s in view.sessions if s.status == status]
+        left = _without_guests(view, left)
         if not left or view.stopped_early:
             return results(view)
         if is_bundled(space.store, evaluation_id):

@@ -23,7 +23,7 @@ from gca.cli import (
 
 JOBS = {
     "Get started": ("demo", "panels", "fetch", "prompts", "simulate"),
-    "Evaluate a model": ("run", "resume", "extend", "rejudge"),
+    "Evaluate a model": ("run", "resume", "extend", "rejudge", "judge"),
     "Read the results": ("list", "results", "show", "report"),
     "Compare models": ("compare", "explain"),
     "Check the scores": ("replay", "diagnose", "calibrate", "anchor"),

@@ -29,6 +29,8 @@ def _drive(job: str, as_json: bool, flags: dict[str, Any], **arguments: Any) -> 
     if arguments.pop("dry_run", False):
         if job == "extend":
             guess = api.estimate_extension(**arguments)
+        elif job == "judge":
+            guess = api.estimate_judging(**arguments)
         else:
             guess = api.estimate(rejudging=job == "rejudge", **arguments)
         terminal.show(guess, as_json, estimate.print_estimate)
@@ -153,6 +155,24 @@ def rejudge(as_json: bool, names: tuple[str, ...], **flags: Any) -> bool:
     )
 
 
+@command(
+    "judge",
+    "gca judge transcripts.jsonl --panel qwen3-235b --scenes my-scenes.json",
+    cls=settings.Judging,
+)
+@click.argument("file", metavar="FILE.jsonl")
+@_config
+@_dry_run
+@common
+def judge(as_json: bool, **flags: Any) -> bool:
+    """Judge transcripts that were made elsewhere.
+
+    A row is {"scene": ID, "lines": [{"speaker": NAME, "text": TEXT}, ...]}. Every row is checked
+    before anything is paid for. --limit counts rows.
+    """
+    return _drive("judge", as_json, flags)
+
+
 @command("panels", "gca panels", "gca panels --config run.toml")
 @click.option("--config", metavar="FILE.toml", help="Also list the panels of this file.")
 @common
@@ -184,4 +204,4 @@ def simulate(port: int, **flags: Any) -> None:
             time.sleep(3600)
 
 
-COMMANDS = (demo, run, resume, extend, rejudge, panels, simulate)
+COMMANDS = (demo, run, resume, extend, rejudge, judge, panels, simulate)

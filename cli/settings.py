@@ -101,6 +101,13 @@ class Rejudging(Running):
     roles = ("judge",)
 
 
+class Judging(Rejudging):
+    def flags(self) -> Iterator[click.Option]:
+        for name in ("scenes", "protocol", "continue_from"):
+            yield _flag(name, _flagged("Settings")[name])
+        yield from super().flags()
+
+
 class Resuming(Running):
     scopes = ("access",)
 

@@ -4,7 +4,9 @@ GcaError
 ├── BadInput      a file, option or name that the user can correct
 │   └── TooNew    a log that only a later gca can read
 ├── StoreError    the database could not be read or written
-└── Mismatch      the log disagrees with its hashes, the rules or the tables
+├── Mismatch      the log disagrees with its hashes, the rules or the tables
+├── SessionFailed one call to an evaluator has no score
+└── Stopped       an evaluator takes no more calls
 """
 
 from collections.abc import Mapping
@@ -54,6 +56,22 @@ class Mismatch(GcaError):
         place = "evaluation" if self.session is None else f"session {self.session}"
         event = "" if self.event is None else f", event {self.event}"
         return f"{place}{event}, {self.field}: {self.detail}"
+
+
+class SessionFailed(GcaError):
+    """One call to an evaluator has no score. Its other calls go on."""
+
+    def __init__(self, session: int, reason: str) -> None:
+        super().__init__(session, reason)
+        self.session = session
+        self.reason = reason
+
+    def __str__(self) -> str:
+        return f"Session {self.session} has no score. {self.reason}"
+
+
+class Stopped(GcaError):
+    """An evaluator takes no more calls: it is closed, or has met its budget or an error."""
 
 
 def known(registry: Mapping[str, T], kind: str, name: str) -> T:

@@ -110,6 +110,15 @@ def _check_own_stream(space: Workspace, evaluation: Evaluation) -> None:
 
 
 def _check_nothing_is_added(space: Workspace, evaluation: Evaluation) -> None:
+    try:
+        _check_within_plan(space, evaluation)
+    except Mismatch:
+        # A live evaluator may have added sessions since the plan was read.
+        if len(Evaluation(space.store, evaluation.id).sessions) == len(evaluation.sessions):
+            raise
+
+
+def _check_within_plan(space: Workspace, evaluation: Evaluation) -> None:
     planned = {session_stream(evaluation.id, number) for number in evaluation.numbers}
     if strays := set(space.store.streams_under(evaluation.id)) - planned:
         raise Mismatch("sessions", f"the log holds {min(strays)}, which the plan lacks")
@@ -172,6 +181,8 @@ def _notes(design: Design, tally: Tally) -> list[str]:
             "Only the judge's requests are recorded here. The transcripts were copied from "
             f"{design.source.name}, whose digest was {design.source.digest}."
         )
+    elif design.transcripts == "submitted":
+        notes.append("Of a transcript that was handed in, only the judge's requests are recorded.")
     if design.against:
         notes.append(
             f"Its looks use the scores that it recorded of {design.against.source.name}, whose "

@@ -171,6 +171,9 @@ def print_how_to_resume(found: Results, db: str | None, config: str | None) -> N
     if limits and config and (in_url or any(a.headers for a in limits.access.values())):
         words += ["--config", config]
         words += [] if limits.budget is None else ["--budget", f"{limits.budget:g}"]
+    for role in found.design.called:
+        if function := found.design.models[role].function_name:
+            words += [f"--{role}", f"FILE.py:{function}"]
     if found.stopped:
         say(found.stopped, style="yellow", stderr=True)
     left = f"Unfinished sessions: {found.sessions.unfinished} of {found.sessions.total}. "

@@ -13,6 +13,7 @@ from gca.protocol.steps import Fact
 # A commit costs about as much as several calls do. After a busy one, let the next fill up.
 _LINGER_PER_EVENT = 0.0005
 _LINGER_AT_MOST = 0.008
+_TEXTS_REMEMBERED = 8192
 
 
 class Observer(Protocol):
@@ -74,6 +75,8 @@ class Journal:
     def keep(self, key: str, text: bytes) -> None:
         """Store a text, under its hash, with the next commit."""
         if key not in self._known_texts:
+            if len(self._known_texts) >= _TEXTS_REMEMBERED:  # The store ignores a second copy.
+                self._known_texts.clear()
             self._known_texts.add(key)
             self._texts[key] = text
 

@@ -18,7 +18,7 @@ from gca.engine.models.extras import SAMPLING
 from gca.protocol.families import FamilyName
 from gca.protocol.languages import Language
 from gca.protocol.metrics.sequential import Rule
-from gca.protocol.names import DIMENSIONS, Role
+from gca.protocol.names import DIMENSIONS, ROLES, Role
 from gca.protocol.steps import Request, Turn
 
 MAX_SESSIONS = 100_000
@@ -26,16 +26,18 @@ MAX_TURNS = 1000
 THE_BOOK = "the book"
 """The actor of the book's own dialogue."""
 
-Transcripts = Literal["played", "copied", "book", "imported"]
-"""Played here, copied from another evaluation, the book's own dialogue, or read from a file."""
+Transcripts = Literal["played", "copied", "book", "imported", "submitted"]
+"""Played here, copied from another evaluation, the book's own dialogue, or read from the authors'
+files. A submitted one is handed in to be judged, or played at an evaluator's request."""
 Critiques = Literal["judge", "imported", "none"]
 
-Kind = Literal["run", "rejudge", "original", "import"]
+Kind = Literal["run", "rejudge", "original", "import", "submission"]
 KINDS: dict[Transcripts, Kind] = {
     "played": "run",
     "copied": "rejudge",
     "book": "original",
     "imported": "import",
+    "submitted": "submission",
 }
 
 
@@ -115,6 +117,10 @@ class Model(Shaping, frozen=True):
     reading: str = "literal"
     function_name: str | None = None
     """Of the Python function that plays the role, if one does. It is never imported from here."""
+
+
+NOBODY = Model(model="submitted", family="other")
+"""The actor of an evaluation whose sessions each bring their own lines, or their own actor."""
 
 
 class Simulation(Part, frozen=True):
@@ -271,6 +277,7 @@ class Inheritance(Part, frozen=True):
     off_protocol: list[str] = []
     playing: Playing | None = None
     stopped_early: bool = False
+    submitted: bool = False
 
 
 class Baseline(Part, frozen=True):
@@ -327,6 +334,8 @@ class Design(Variant, frozen=True):
 
     @property
     def called(self) -> list[Role]:
+        if self.transcripts == "submitted":
+            return [role for role in ROLES if self.models.get(role, NOBODY) != NOBODY]
         roles: list[Role] = ["actor", "environment", "nsp"] if self.transcripts == "played" else []
         return [*roles, "judge"] if self.critiques == "judge" else roles
 
@@ -334,6 +343,8 @@ class Design(Variant, frozen=True):
     def _whole(self) -> "Design":
         if not {"actor", *self.called} <= set(self.models):
             raise ValueError("a role has no model")
+        if self.transcripts == "submitted" and "judge" not in self.called:
+            raise ValueError("there is no judge")
         if self.called and self.prompts is None:
             raise ValueError("there are no prompts")
         if self.critiques == "imported" != self.transcripts:

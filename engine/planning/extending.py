@@ -27,6 +27,8 @@ def why_not_extensible(evaluation: Evaluation) -> str | None:
         return "it is a calibration. Calibrate again, with a higher --limit"
     if design.transcripts == "imported":
         return "it was imported, and gca cannot play more of it"
+    if design.transcripts == "submitted":
+        return "its sessions were submitted. Submit more with `gca judge` or an Evaluator"
     if design.transcripts != "played":
         return "it judges another's transcripts. Extend their source, and rejudge that"
     if is_bundled(evaluation.store, evaluation.id):

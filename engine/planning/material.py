@@ -50,7 +50,7 @@ def load_scenes(settings: Settings) -> tuple[list[LoadedScene], str]:
     if settings.scene:
         ids = [loaded.scene.id for loaded in scenes]
         among = f"{name} with the tag {settings.split!r}" if settings.split else name
-        picked = {_scene_meant(wanted, ids, among) for wanted in settings.scene}
+        picked = {scene_meant(wanted, ids, among) for wanted in settings.scene}
         scenes = [loaded for loaded in scenes if loaded.scene.id in picked]
     elif settings.preset == "quick" or (settings.preset is None and settings.scenes is None):
         scenes = scenes[::_QUICK_STEP]
@@ -76,9 +76,10 @@ def _all_scenes(settings: Settings) -> tuple[list[LoadedScene], str]:
     return read_scenes(read_text(path), path), name
 
 
-def _scene_meant(wanted: str, ids: Sequence[str], among: str) -> str:
-    """By its id, or by the start of one."""
-    fitting = [wanted] if wanted in ids else [each for each in ids if each.startswith(wanted)]
+def scene_meant(wanted: str, ids: Sequence[str], among: str, *, whole: bool = False) -> str:
+    """By its id or, unless that must be `whole`, by the start of one."""
+    starting = [each for each in ids if each.startswith(wanted) and not whole]
+    fitting = [wanted] if wanted in ids else starting
     if len(fitting) == 1:
         return fitting[0]
     from rapidfuzz import process, utils

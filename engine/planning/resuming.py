@@ -1,5 +1,6 @@
 """A new run of an old evaluation. Keys, prices and limits may change. What is measured may not."""
 
+import logging
 from collections.abc import Mapping
 from typing import Any
 
@@ -20,7 +21,7 @@ from gca.protocol.names import Role
 
 _NOT_CHOSEN = ("dropped", "fields", "wire", "reading")
 """Fields of a `Model` that gca works out. A resume uses them as they were stored."""
-MID_SESSION = (
+_MID_SESSION = (
     "Sessions go on from the call where they stopped, so a function that keeps state must rebuild "
     "it from call.messages when it meets a call.session that it does not know."
 )
@@ -77,7 +78,7 @@ def reconnect(
         if model.function_name and not own.function:
             raise BadInput(
                 f"The {role} is the function {model.function_name}, and a store never makes gca "
-                f"import one. Give it again: --{role} FILE.py:{model.function_name}. {MID_SESSION}"
+                f"import one. Give it again: --{role} FILE.py:{model.function_name}. {_MID_SESSION}"
             )
         if moved and own.placed and not design.simulation:
             asked = find_endpoint(role, own, model.model, need_key=False, known=known)
@@ -101,6 +102,8 @@ def reconnect(
         _require_same_model(role, model, again, stays=stays)
         if not stays:
             access[role] = _after_move(role, again, endpoints[role], access[role])
+    if live and any(model.function_name for model in models.values()):
+        logging.getLogger(__name__).warning(_MID_SESSION)
     before = before.model_copy(update={"access": access})
     return endpoints, choose_limits(settings, design, endpoints, before)
 

@@ -12,14 +12,22 @@ from pydantic import BaseModel, ValidationError
 
 from gca.engine.log.events import EvaluationStarted, PlanExtended, RunStarted
 from gca.engine.log.limits import Limits
-from gca.engine.log.plan import MAX_SESSIONS, Design, Given, Roster, SceneEntry, SessionEntry
+from gca.engine.log.plan import (
+    MAX_SESSIONS,
+    Design,
+    Given,
+    Model,
+    Roster,
+    SceneEntry,
+    SessionEntry,
+)
 from gca.engine.log.store import Store
 from gca.engine.log.streams import Record, session_stream
 from gca.engine.sessions.codec import Codec
 from gca.protocol.errors import Mismatch, explain, known
-from gca.protocol.families import FAMILIES
+from gca.protocol.families import FAMILIES, FamilyName
 from gca.protocol.languages import Language, as_read
-from gca.protocol.names import DIMENSIONS
+from gca.protocol.names import DIMENSIONS, Role
 from gca.protocol.play.text import well_formed
 from gca.protocol.prompts import PromptSet
 from gca.protocol.rules import Rules
@@ -72,7 +80,15 @@ def stage_of(
     )
 
 
+def roles_to_play(whole_cast: bool) -> list[Role]:
+    """Those of its evaluation's own that a session needs. A guest may play the `whole_cast`."""
+    return ["environment", "nsp"] if whole_cast else ["actor", "environment", "nsp"]
+
+
 class Evaluation:
+    # A scene's sessions are neighbours, so a few recent stages are enough.
+    _STAGES_KEPT = 8
+
     def __init__(self, store: Store, evaluation_id: str) -> None:
         self.store = store
         self.id = evaluation_id
@@ -90,14 +106,22 @@ class Evaluation:
         for record in self.records:
             if isinstance(record.event, PlanExtended):
                 self._extend(record.event)
-        # A scene's sessions are neighbours, so a few recent stages are enough.
         self.scene = lru_cache(256)(self._scene)
-        self.stage = lru_cache(8)(self._stage)
+        self._stages = lru_cache(self._STAGES_KEPT)(self._stage)
 
     def _extend(self, event: PlanExtended) -> None:
+        if event.models:
+            self._take_on(event.models)
         self._enrol(event.added)
         changed = {"choices": event.choices, "scenes_name": event.scenes_name}
-        self.design = self.design.model_copy(update={k: v for k, v in changed.items() if v})
+        if changed := {name: value for name, value in changed.items() if value}:
+            self.design = self.design.model_copy(update=changed)
+
+    def _take_on(self, models: Mapping[Role, Model]) -> None:
+        if self.design.transcripts != "submitted" or models.keys() & self.codecs.keys():
+            raise Mismatch("plan", "a role is given another model")
+        self.design = self.design.model_copy(update={"models": {**self.design.models, **models}})
+        self.codecs |= {role: Codec(model) for role, model in models.items()}
 
     def _enrol(self, roster: Roster) -> None:
         self.scenes += roster.scenes
@@ -106,11 +130,16 @@ class Evaluation:
         self._listed.update((session.scene, session.run) for session in roster.sessions)
         if len(self._listed) < len(self.scenes) + len(self.sessions):
             raise Mismatch("plan", "a scene or a session is listed twice")
-        played = self.design.transcripts == "played"
-        if len(self.sessions) > MAX_SESSIONS or any(
-            s.scene >= len(self.scenes) or bool(s.given) == played for s in roster.sessions
-        ):
+        if len(self.sessions) > MAX_SESSIONS or not all(map(self._fits, roster.sessions)):
             raise Mismatch("plan", "a session does not fit its evaluation")
+
+    def _fits(self, session: SessionEntry) -> bool:
+        transcripts, guest = self.design.transcripts, session.guest
+        if session.scene >= len(self.scenes) or (guest and transcripts != "submitted"):
+            return False
+        if session.given:
+            return transcripts != "played" and not guest
+        return self.codecs.keys() >= {*roles_to_play(bool(guest and not guest.character))}
 
     def record(self, event: Fact, texts: Mapping[str, bytes] = {}) -> None:
         """Commit an event to the evaluation's own stream. The caller must be driving it."""
@@ -134,6 +163,10 @@ class Evaluation:
 
     def entry(self, number: int) -> SessionEntry:
         return self.sessions[number - 1]
+
+    def codec(self, number: int, role: Role, agent: str) -> Codec:
+        guest = self.entry(number).guest
+        return Codec(guest.model) if guest and guest.plays(role, agent) else self.codecs[role]
 
     def session_records(self, number: int) -> list[Record]:
         with in_session(number):
@@ -165,11 +198,18 @@ class Evaluation:
             raise Mismatch("scene", f"the plan names {entry.id!r}, but holds {scene.id!r}")
         return as_read(scene, entry.language)
 
-    def _stage(self, position: int) -> Stage:
+    def stage(self, number: int) -> Stage:
+        entry = self.entry(number)
+        actor = entry.guest.model if entry.guest else self.design.models["actor"]
+        return self._stages(entry.scene, None if entry.given else actor.family)
+
+    def _stage(self, position: int, actor: FamilyName | None) -> Stage:
+        """`actor` is None for a scene that is only judged."""
         design, scene = self.design, self.scene(position)
-        if design.transcripts == "played" and (fault := unplayable(scene, design.continue_from)):
+        if actor and (fault := unplayable(scene, design.continue_from)):
             raise Mismatch("scene", fault)
-        return stage_of(design, scene, self.prompts, self.scenes[position].language)
+        stage = stage_of(design, scene, self.prompts, self.scenes[position].language)
+        return replace(stage, families={**stage.families, "actor": FAMILIES[actor or "other"]})
 
     def _json(self, key: str) -> Any:
         if len(text := self.store.text(key)) > MAX_TEXT_BYTES:

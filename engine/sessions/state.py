@@ -141,7 +141,7 @@ class Session:
         self.ended: SessionEnded | None = None
         self._given = evaluation.given(number)
         self.lines: list[LineSpoken] = []
-        self._stage = evaluation.stage(self.entry.scene) if evaluation.design.called else None
+        self._stage = evaluation.stage(number) if evaluation.design.called else None
 
     @property
     def all_lanes(self) -> list[Lane]:

@@ -58,15 +58,19 @@ def _take(session: Session, event: Fact, read_text: ReadText) -> Reply | None:
         _require(event, request)
     elif lane.in_flight:
         if isinstance(event, ResponseReceived):
-            reply = _check_response(session.evaluation.codecs[request.role], request, event)
+            reply = _check_response(_codec(session, request), request, event)
         elif not isinstance(event, events.TransportFailed | events.RequestAbandoned):
             raise _out_of_place(event, "a response")
     elif isinstance(event, RequestSent):
-        _check_request(session.evaluation.codecs[request.role], request, event, read_text)
+        _check_request(_codec(session, request), request, event, read_text)
     elif not (lane.tries and isinstance(event, events.RetryScheduled | events.CallFailed)):
         raise _out_of_place(event, f"a request to the {request.role} about {request.about}")
     session.apply(event, lane, reply)
     return reply
+
+
+def _codec(session: Session, request: Request) -> Codec:
+    return session.evaluation.codec(session.number, request.role, request.about)
 
 
 def _judge_never_began(session: Session) -> bool:

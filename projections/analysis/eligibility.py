@@ -14,6 +14,7 @@ PENDING = "anchorPending: the anchor test (V09) has not been passed, so nothing 
 _NOT_PLAYED = {
     "copied": "the transcripts come from another evaluation",
     "book": "the book's own dialogue was judged",
+    "submitted": "its sessions were submitted, and may be a selection",
 }
 
 
@@ -32,7 +33,7 @@ def against_ranking(view: View, served: dict[str, list[Served]]) -> list[str]:
     if design.protocol != COSER_GCA_1_1.name:
         reasons.append(f"its protocol is not {COSER_GCA_1_1.name}, which the anchor is for")
     reasons += off_protocol(view)
-    if design.transcripts in ("copied", "book"):
+    if design.transcripts in _NOT_PLAYED:
         reasons.append(_NOT_PLAYED[design.transcripts])
     official = len({scene.digest for scene in view.scenes.values() if scene.official})
     if official < rules.official_scenes:

@@ -71,12 +71,21 @@ def bequest(view: View) -> Inheritance:
         off_protocol=list(dict.fromkeys(reasons)),
         playing=playing(view),
         stopped_early=marked.stopped_early,
+        submitted=is_submitted(view),
+    )
+
+
+def is_submitted(view: View) -> bool:
+    """Whether its sessions were handed in, here or at its source."""
+    design = view.design
+    return design.transcripts == "submitted" or bool(
+        design.inherited and design.inherited.submitted
     )
 
 
 def playing(view: View) -> Playing | None:
     """None for transcripts that were not played by gca, or whose source is not known."""
-    return as_called(view) if view.design.transcripts == "played" else inheritance(view).playing
+    return as_called(view) if "nsp" in view.design.called else inheritance(view).playing
 
 
 def as_called(view: View) -> Playing:
@@ -119,8 +128,10 @@ def _against_prompts(view: View) -> list[str]:
     design = view.design
     if design.transcripts == "imported":
         return [IMPORTED]
-    official = design.prompts == view.rules.official_prompts
-    return [] if official else [f"the prompts ({design.prompts_name}) are not the official ones"]
+    reasons = ["the sessions were submitted"] * (design.transcripts == "submitted")
+    if design.prompts != view.rules.official_prompts:
+        reasons.append(f"the prompts ({design.prompts_name}) are not the official ones")
+    return reasons
 
 
 def _against_roles(view: View, roles: tuple[Role, ...]) -> list[str]:

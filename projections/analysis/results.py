@@ -286,12 +286,14 @@ def _notes(view: View) -> list[str]:
             "It was extended before it had a verdict. For one, run "
             f"`gca compare {view.id} {design.against.source.id}`."
         )
+    for guest, count in Counter(s.guest for s in view.sessions if s.guest).items():
+        notes.append(f"Sessions in which the Python function {guest} acted: {count:,}.")
     if design.left_out:
         notes.append(f"Partial: {design.left_out} sessions were unfinished at the source.")
     for role, model in design.models.items():
         if model.dropped:
             notes.append(f"Not sent to the {role}, as C17 forbids: {', '.join(model.dropped)}.")
-        if model.family != family_of(model.model):
+        if model.family != family_of(model.model) and model.model != model.function_name:
             notes.append(f"The {role} is treated as one of the {model.family} family.")
     return notes
 

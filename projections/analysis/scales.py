@@ -13,7 +13,7 @@ from gca.engine.log.plan import THE_BOOK, Design, Playing, Sampling, Variant
 from gca.engine.models.providers import SIMULATED
 from gca.engine.models.readings import LITERAL
 from gca.engine.planning.matching import OF_ANY_ROLE
-from gca.projections.analysis.provenance import as_called, own_rounds, playing
+from gca.projections.analysis.provenance import as_called, is_submitted, own_rounds, playing
 from gca.projections.output import Output
 from gca.projections.tables.view import View
 from gca.protocol.families import family_of, short_name
@@ -33,7 +33,12 @@ OF_THE_RULES = {_PROTOCOLS, _VARIANTS}
 """Those that allow no verdict, not even one on two judges of the same transcripts."""
 
 _UNRECORDED = "not recorded"
-_ORIGINS = {"played": "played", "book": "the book's own dialogue", "imported": "imported"}
+_ORIGINS = {
+    "played": "played",
+    "book": "the book's own dialogue",
+    "imported": "imported",
+    "submitted": "submitted",
+}
 
 
 def _setting(name: str, value: object) -> str:
@@ -81,7 +86,7 @@ class Helper(Output):
 
 class Scale(Output):
     protocol: str
-    transcripts: Literal["played", "book", "imported"]
+    transcripts: Literal["played", "book", "imported", "submitted"]
     """Where they first came from, however often they were judged again."""
     continue_from: int = 0
     wo_thought: bool = False
@@ -135,7 +140,13 @@ def scale_of(view: View) -> Scale:
     book = design.transcripts != "imported" and design.models["actor"].model == THE_BOOK
     return Scale(
         protocol=design.protocol,
-        transcripts="played" if played else "book" if book else "imported",
+        transcripts="submitted"
+        if is_submitted(view)
+        else "played"
+        if played
+        else "book"
+        if book
+        else "imported",
         continue_from=design.continue_from,
         wo_thought=design.wo_thought,
         rounds=own_rounds(design),

@@ -44,8 +44,9 @@ def session_table(view: View) -> list[dict[str, Any]]:
     for session in view.sessions:
         number, scene = session.session, view.scenes[session.scene]
         row = shared | {"session": number, "scene": session.scene, "book": scene.book}
+        row |= {"actor": session.guest or shared["actor"]}
         row |= {"split": scene.split, "run": session.run, "status": session.status}
-        row |= {"reason": session.reason, "average": session.average}
+        row |= {"reason": session.reason, "average": session.average, "reward": session.reward}
         for field, suffix in _SUFFIXES.items():
             for index, dimension in enumerate(DIMENSIONS):
                 value = getattr(scores[number][index], field) if number in scores else None

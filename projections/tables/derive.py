@@ -33,7 +33,8 @@ from gca.protocol.languages import characters
 from gca.protocol.metrics.statistics import mean_or_none
 from gca.protocol.names import DIMENSIONS
 from gca.protocol.play.text import well_formed
-from gca.protocol.play.transcripts import actor_rounds, book_text, judge_input
+from gca.protocol.play.transcripts import actor_rounds, book_text, judge_input, spoken_rounds
+from gca.protocol.rules import Rules
 
 
 def evaluation_row(evaluation: Evaluation) -> EvaluationRow:
@@ -75,7 +76,11 @@ def scene_row(evaluation: Evaluation, position: int) -> SceneRow:
 
 def pending_row(evaluation: Evaluation, number: int) -> SessionRow:
     entry = evaluation.entry(number)
-    return SessionRow(evaluation.id, number, evaluation.scenes[entry.scene].id, entry.run)
+    scene, guest = (
+        evaluation.scenes[entry.scene].id,
+        entry.guest.model.model if entry.guest else None,
+    )
+    return SessionRow(evaluation.id, number, scene, entry.run, guest=guest)
 
 
 def session_rows(evaluation: Evaluation, story: Story) -> Rows:
@@ -115,6 +120,7 @@ def session_rows(evaluation: Evaluation, story: Story) -> Rows:
         if story.status in ("complete", "unjudged"):
             session.bleu, session.rouge_l = _overlap(evaluation, story, text)
     session.average = mean_or_none([row.score for row in rows[tables.SCORES]])
+    session.reward = _reward(evaluation.rules, story, rows[tables.SCORES])
     signs = story.signs.counts
     if evaluation.design.critiques == "imported" and (given := evaluation.given(story.number)):
         other = sum(given.scores.get(r.dimension, r.score) != r.score for r in rows[tables.SCORES])
@@ -138,6 +144,12 @@ def _score_rows(evaluation: Evaluation, story: Story) -> list[ScoreRow]:
         judgement = Judgement(dimension, float(severity_sum(flaws)), rounds)
         rows.append(_score_row(key, evaluation.rules.formula, judgement, flaws))
     return rows
+
+
+def _reward(rules: Rules, story: Story, scores: Sequence[ScoreRow]) -> float | None:
+    """Only lines with words earn the length bonus, and no more of them than a scene can have."""
+    rounds, formula = min(spoken_rounds(story.lines), rules.max_rounds), rules.formula.unbounded
+    return mean_or_none([formula(Judgement(s.dimension, s.severity, rounds)) for s in scores])
 
 
 def _overlap(evaluation: Evaluation, story: Story, text: str) -> tuple[float, float]:

@@ -163,15 +163,21 @@ class Projector:
                 return
             joined = Rows().add(EVALUATIONS, row)
             tables.query("DELETE FROM evaluations WHERE evaluation = ?", evaluation.id)
-            sql = "SELECT count(*) FROM scenes WHERE evaluation = ?"
-            for position in range(tables.query(sql, evaluation.id)[0][0], len(evaluation.scenes)):
-                joined.add(SCENES, derive.scene_row(evaluation, position))
+            self.put_scenes(evaluation, len(evaluation.scenes))
             projected = self._versions(evaluation.id)
             for number in evaluation.numbers:
                 if number not in projected:
                     joined.add(SESSIONS, derive.pending_row(evaluation, number))
             tables.insert(joined)
             put_edits(self._store, tables, evaluation.id)
+
+    def put_scenes(self, evaluation: Evaluation, count: int) -> None:
+        """Rows for its first so many, where there are none."""
+        with self._tables.transaction(write=True):
+            sql = "SELECT count(*) FROM scenes WHERE evaluation = ?"
+            lacking = range(self._tables.query(sql, evaluation.id)[0][0], count)
+            rows = (derive.scene_row(evaluation, position) for position in lacking)
+            self._tables.insert(Rows().add(SCENES, *rows))
 
     def write(self, sessions: Sequence[Rows]) -> None:
         """Replace these sessions' rows, unless another process has written newer ones."""

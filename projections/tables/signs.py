@@ -5,6 +5,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Literal
 
 from gca.engine.log.events import ANSWERED, RequestSent, ResponseReceived
@@ -48,10 +49,11 @@ class Signs:
         self.counts: Evidence = Counter()
         self._also_tell = also_tell
         self._codecs = evaluation.codecs
+        self._codec = partial(evaluation.codec, number)
         self._cast = evaluation.scene(evaluation.entry(number).scene).cast
         self._first_own_round = None if design.transcripts == "book" else design.continue_from
         self._asked: dict[int, tuple[Role, str, bool]] = {}
-        self._silent = design.transcripts != "played"
+        self._silent = design.transcripts not in ("played", "submitted")
         self._blocked = False
         self._judged: dict[str, tuple[ResponseReceived, bool]] = {}
 
@@ -81,7 +83,9 @@ class Signs:
         if response.opened:
             self.count(role, "closed_unopened")
         # Decoding again is slow, and few bodies are cut or hold the end of a reasoning block.
-        if (cut or b"/think" in response.body) and (content := self._content(role, response)):
+        if (cut or b"/think" in response.body) and (
+            content := self._content(role, about, response)
+        ):
             if not response.opened and TOLERANT.markers.closes_unopened(content.text):
                 self.count(role, "closed_unopened")
             elif cut and not TOLERANT.markers.answer(content.text, cut=True).reasoned:
@@ -117,18 +121,17 @@ class Signs:
     def _is_the_books(self, number: int) -> bool:
         return self._first_own_round is None or number < self._first_own_round
 
-    def _content(self, role: Role, response: ResponseReceived) -> Content | None:
-        codec = self._codecs.get(role)
-        return (
-            codec.wire.decode(response.status, response.body, codec.model).content
-            if codec
-            else None
-        )
+    def _content(self, role: Role, about: str, response: ResponseReceived) -> Content | None:
+        try:
+            codec = self._codec(role, about)
+        except KeyError:  # Only a forged log calls a role that it lacks, and replay will say so.
+            return None
+        return codec.wire.decode(response.status, response.body, codec.model).content
 
     def _is_what_was_meant(self, dimension: str, flaws: Sequence[Flaw]) -> bool:
         """Whether the tolerant reading makes the same of a reply that was read literally."""
         response, repair = self._judged.pop(dimension, (None, False))
-        content = self._content("judge", response) if response else None
+        content = self._content("judge", dimension, response) if response else None
         if content is None or self._codecs["judge"].model.reading != LITERAL:
             return True
         if repair and not flaws:  # There was no critique to repair.

@@ -47,6 +47,11 @@ class Formula:
         text = f"min({text}, {self.cap:g})" if math.isfinite(self.cap) else text
         return f"max({self.floor:g}, {text})" if math.isfinite(self.floor) else text
 
+    @property
+    def unbounded(self) -> "Formula":
+        """For training, where a floor or a cap would tie the samples of a group."""
+        return replace(self, floor=-math.inf, cap=math.inf)
+
     def varied(self, variant: str) -> "Formula":
         return replace(self, **VARIANTS[variant])
 

@@ -1,5 +1,6 @@
 """Transcripts as the judge reads them (C21) and as the authors' files hold them."""
 
+import re
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -7,6 +8,8 @@ from gca.protocol.names import END_CHAT, ENVIRONMENT, NSP
 from gca.protocol.play.text import hide_thoughts
 from gca.protocol.scenes import Scene
 from gca.protocol.steps import LineSpoken, SpeakerChosen, Turn
+
+_WORD = re.compile(r"[^\W_]")
 
 
 def as_judged(speaker: str, text: str) -> str:
@@ -33,6 +36,16 @@ def book_text(scene: Scene, start: int = 0) -> str:
 def actor_rounds(lines: Iterable[LineSpoken]) -> int:
     """R (C23): the lines that are not Environment's, empty ones included."""
     return sum(line.speaker != ENVIRONMENT for line in lines)
+
+
+def spoken_rounds(lines: Iterable[LineSpoken]) -> int:
+    """R without the lines in which the judge would find no word but the speaker's name."""
+    said = (
+        hide_thoughts(line.text).replace(line.speaker, "", 1)
+        for line in lines
+        if line.speaker != ENVIRONMENT
+    )
+    return sum(bool(_WORD.search(text)) for text in said)
 
 
 def to_record(turns: Iterable[Turn]) -> list[dict[str, Any]]:

@@ -1,14 +1,15 @@
 """Replay against the authors' code: give it the recorded replies, and compare what it does."""
 
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
 
 from gca.engine.log import events
 from gca.engine.log.differences import require_same
-from gca.engine.log.plan import Design
+from gca.engine.log.plan import Design, Model
 from gca.engine.models.readings import LITERAL
 from gca.engine.sessions.codec import Codec, wire_bytes
 from gca.engine.sessions.evaluation import Evaluation, in_session, rules_of
@@ -19,7 +20,7 @@ from gca.projections.tables.rows import Rows
 from gca.projections.tables.story import Story
 from gca.protocol.errors import BadInput, Mismatch
 from gca.protocol.judge.critiques import OUR_LIMITS
-from gca.protocol.names import DIMENSIONS
+from gca.protocol.names import DIMENSIONS, Role
 from gca.protocol.play.transcripts import book_text, judge_input, to_record
 from gca.protocol.steps import CritiqueAccepted, JudgingFailed
 from gca.replay.outcome import ReferenceCheck
@@ -86,7 +87,7 @@ class Referee:
             )
         self._authors = Authors(sources, self._rules.departures)
         self._departures = {name: DEPARTURES[name] for name in self._rules.departures}
-        if design.rounds and design.transcripts == "played":
+        if design.rounds and "nsp" in design.called:
             self._departures["rounds"] = f"their loop is given {design.rounds} rounds"
         tolerant = [role for role in design.called if design.models[role].reading != LITERAL]
         seam = f"the replies of the {', '.join(tolerant)} reach them as that reading mended them"
@@ -114,14 +115,16 @@ class Referee:
 
     def check(self, evaluation: Evaluation, session: Verified) -> None:
         design, story, derived = evaluation.design, session.story, session.rows
-        number, played = story.number, design.transcripts == "played"
+        number, entry = story.number, evaluation.entry(story.number)
+        played = not entry.given
+        guest: dict[Role, Model] = {"actor": entry.guest.model} if entry.guest else {}
         if not design.called:
             self._unchecked["imported sessions, which have no recorded requests"] += 1
             return
         if not session.records or not (played or story.finale):
             return
         lanes = _takes(session)
-        position = evaluation.entry(number).scene
+        position = entry.scene
         scene = evaluation.scene_json(position)
         if evaluation.scenes[position].language:
             self._departures["Chinese"] = "the book's thoughts reach them in square brackets"
@@ -129,7 +132,7 @@ class Referee:
         job = {
             "scene": scene,
             "scene_id": evaluation.scene(position).id,
-            "families": {role: model.family for role, model in design.models.items()},
+            "families": {role: model.family for role, model in (design.models | guest).items()},
             "continue_from": design.continue_from,
             "wo_thought": design.wo_thought,
             "rounds": design.rounds,
@@ -148,7 +151,7 @@ class Referee:
                     if asked is not None or lane == "conversation":
                         over = take.end in _ENDS or (lane == "conversation" and bool(story.finale))
                         checked |= self._check_requests(
-                            evaluation, lane, take, asked or [], over, text
+                            partial(evaluation.codec, number), lane, take, asked or [], over, text
                         )
                 _check_outcome(made, takes, story)
             self._check_products(evaluation, position, story, derived, made)
@@ -168,7 +171,7 @@ class Referee:
 
     def _check_requests(
         self,
-        evaluation: Evaluation,
+        codec: Callable[[Role, str], Codec],
         lane: str,
         take: _Take,
         asked: list[Any],
@@ -180,7 +183,7 @@ class Referee:
             for version, sent in sendings:
                 try:
                     self._check_request(
-                        evaluation.codecs[sent.role], sent, text(sent.prompt), theirs
+                        codec(sent.role, sent.about), sent, text(sent.prompt), theirs
                     )
                 except Mismatch as mismatch:
                     mismatch.event = version
@@ -220,7 +223,7 @@ class Referee:
     def _check_products(
         self, evaluation: Evaluation, position: int, story: Story, derived: Rows, made: Any
     ) -> None:
-        if story.finale and evaluation.design.transcripts == "played":
+        if story.finale and not evaluation.entry(story.number).given:
             _check_messages("transcript", to_record(story.turns), made["transcript"])
             self._compared["transcripts"] += 1
         for row in derived[rows.SCORES]:

@@ -1,0 +1,1 @@
+"""Scoring and playing from a program that goes on running, such as a training loop."""

@@ -1,0 +1,80 @@
+"""A thread with an event loop of its own, which keeps a desk open and runs jobs on it.
+
+A trainer stands still for a step, or drops its loop. Paid replies land and are committed even so.
+"""
+
+import asyncio
+import threading
+from collections.abc import Awaitable, Callable
+from concurrent.futures import Future
+from typing import Any, TypeVar
+
+from gca.api.live.desk import Desk
+from gca.engine.loops import new_loop
+from gca.engine.run.service import CLOSED
+from gca.protocol.errors import Stopped
+
+T = TypeVar("T")
+
+
+class Host:
+    def __init__(self, desk: Desk) -> None:
+        self._desk = desk
+        self._loop = new_loop()
+        self._opened = asyncio.Event()
+        self._closing = asyncio.Event()
+        self._jobs: set[asyncio.Task[Any] | None] = set()
+        self._error: Exception | None = None
+        self._lock = threading.Lock()
+        self._shut = False
+        self._closed: Future[None] = Future()
+        self._closed.set_running_or_notify_cancel()  # Nobody who waits for it can now cancel it.
+        # All that a call returns is committed by then, so a program may exit without closing.
+        threading.Thread(target=self._work, name="gca-evaluator", daemon=True).start()
+
+    def submit(self, job: Callable[[Desk], Awaitable[T]]) -> Future[T]:
+        with self._lock:
+            if self._shut:
+                raise Stopped(CLOSED)
+            return asyncio.run_coroutine_threadsafe(self._run(job), self._loop)
+
+    def close(self) -> Future[None]:
+        with self._lock:
+            if not self._shut:
+                self._shut = True
+                self._loop.call_soon_threadsafe(self._closing.set)
+        return self._closed
+
+    async def _run(self, job: Callable[[Desk], Awaitable[T]]) -> T:
+        self._jobs.add(task := asyncio.current_task())
+        try:
+            await self._opened.wait()
+            if self._error:
+                raise self._error
+            return await job(self._desk)
+        finally:
+            self._jobs.discard(task)
+
+    def _work(self) -> None:
+        try:
+            with asyncio.Runner(loop_factory=lambda: self._loop) as runner:
+                runner.run(self._keep_open())
+        except BaseException as error:
+            self._closed.set_exception(error)
+        else:
+            self._closed.set_result(None)
+
+    async def _keep_open(self) -> None:
+        """An error in opening goes to every job. A later one goes to whoever closes."""
+        try:
+            async with self._desk.open():
+                self._opened.set()
+                await self._closing.wait()
+        except Exception as error:
+            if self._opened.is_set():
+                raise
+            self._error = error
+            self._opened.set()
+            await self._closing.wait()
+        finally:
+            await asyncio.gather(*filter(None, self._jobs), return_exceptions=True)
