@@ -6,12 +6,21 @@ from itertools import cycle
 import pytest
 
 from gca import api
+from gca.engine.sources import pinned_files
+from gca.engine.sources.pins import PINS, RUN_PINS
 from gca.protocol.names import ROLES
 from gca.protocol.versions import COSER_624EFC5, COSER_GCA_1_1, PROTOCOLS
 from tests.protocol.test_newest_rules import VECTORS
 from tests.support import gca, simulate
 
 NEWEST = {"protocol": COSER_624EFC5.name, "prompts": "coser", "limit": 1}
+
+
+@pytest.fixture
+def official(checkout):
+    """Without the stored runs, which are slow to copy."""
+    pinned_files.fetch(PINS.keys() - RUN_PINS.keys(), checkout)
+    return pinned_files.cache_folder()
 
 
 def theirs(checkout):
