@@ -47,7 +47,7 @@ class Arrival(Output):
     why: str | None = None
     """What kept it out, if it has `diverged` or `failed`."""
     foreign: bool = False
-    """Whether events were taken without trust, so that it cannot be resumed or extended."""
+    """Whether it calls models and came without `trust`, so cannot be resumed or extended."""
 
 
 class Merged(Output):
@@ -156,17 +156,19 @@ def _take(
     standing = merging.standing(other, store, offer.id)
     if standing == "diverged":
         return arrival(outcome=standing, why=_DIVERGED)
-    copied = standing in ("new", "later")
+    foreign = False
     try:
-        if copied:
-            _copy(Evaluation(other, offer.id), store, None if row else offer._replace(name=name))
+        if standing in ("new", "later"):
+            evaluation = Evaluation(other, offer.id)
+            _copy(evaluation, store, None if row else offer._replace(name=name))
+            foreign = bool(evaluation.design.called) and not trust
         if trust and standing != "earlier" and not is_bundled(other, offer.id):
             mark_merged(store, offer.id, trusted=True)
         if row:
             _add_tags(store, offer)
     except (Mismatch, BadInput) as error:
         return arrival(outcome="failed", why=str(error))
-    return arrival(outcome=_OUTCOMES[standing], foreign=copied and not trust)
+    return arrival(outcome=_OUTCOMES[standing], foreign=foreign)
 
 
 def _copy(evaluation: Evaluation, store: Store, new: _Offer | None) -> None:

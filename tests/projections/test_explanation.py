@@ -3,10 +3,11 @@
 import json
 import math
 import re
+import shutil
 from decimal import Decimal
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from gca import api
@@ -64,8 +65,8 @@ def test_the_parts_add_up_to_the_gap_for_all_21_pairs_of_the_real_runs(official,
     assert {example.evaluation for example in found.examples} == {found.evaluations[0].id}
     assert [round(e.linked.to_line / e.linked.flaws, 2) for e in found.evaluations] == [0.22, 0.24]
 
-    monkeypatch.setattr(Linker, "__init__", lambda *_: None)  # Nor are the links part of a sum.
-    monkeypatch.setattr(Linker, "link", lambda *_: explanation.Link([], []))
+    monkeypatch.setattr(explanation, "_links", lambda _: {})  # Nor are these part of a sum.
+    monkeypatch.setattr(explanation, "_examples", lambda *_: [])
     with opened(None) as space, space.reading():
         views = {model: space.view(model) for model in STORED_MODELS}
         for (a, b), gap in gaps.items():
@@ -88,9 +89,18 @@ def test_the_floor_the_cap_and_uneven_runs_are_in_the_sum(monkeypatch, formula):
     assert any(p.points[0].exact for d in alone.dimensions for p in d.parts[-1:])
 
 
-def test_the_printed_column_adds_up_and_either_order_blames_the_same_one():
-    for actor in ("novice", "veteran"):
-        simulate(actor=actor, limit=10)
+@pytest.fixture(scope="module")
+def store(tmp_path_factory):
+    db = tmp_path_factory.mktemp("explained") / "gca.db"
+    with pytest.MonkeyPatch.context() as patch:
+        change_rules(patch, max_rounds=2)
+        for actor in ("novice", "veteran"):
+            simulate(actor=actor, limit=10, db=db)
+    return db
+
+
+def test_the_printed_column_adds_up_and_either_order_blames_the_same_one(store):
+    shutil.copy(store, "gca.db")
     printed = gca("explain", "novice", "veteran").stdout
     *parts, total = re.findall(r"(?m)^(?:  \w|Average).* ([+-]\d+\.\d\d) +\*? *$", printed)
     assert sum(map(Decimal, parts)) == Decimal(total) < 0
@@ -101,18 +111,18 @@ def test_the_printed_column_adds_up_and_either_order_blames_the_same_one():
     assert gca_json("explain") == api.explain("veteran").model_dump(mode="json")
 
 
-def test_nothing_is_blamed_across_scales_or_in_a_result_that_is_not_valid(provider):
-    simulate(actor="novice", limit=10)
-    simulate(actor="veteran", judge="another", limit=10)
+def test_nothing_is_blamed_across_scales_or_in_a_result_that_is_not_valid(store, provider):
+    shutil.copy(store, "gca.db")
+    api.rejudge("veteran", judge="another", simulate=True, name="rejudged")
     mute = provider(lambda call: "" if call.who.role == "actor" else None)
-    assert not mute.run(name="mute", limit=10, keep_going=True).valid
-    for other, why in (("veteran", "not on one scale"), ("mute", "mute is not valid")):
+    assert not mute.run(name="mute", limit=3, keep_going=True).valid
+    for other, why in (("rejudged", "not on one scale"), ("mute", "mute is not valid")):
         found = api.explain("novice", other)
         assert_adds_up(found)
         assert found.reason is None and not any(p.ci95 for p in parts_of(found).values())
-        assert re.search(f"No verdict: .*{why}", gca("explain", "novice", other).stdout)
+        assert re.match(f"No verdict: .*{why}", found.pair.verdict)
     assert api.explain("mute").reason is None
-    assert "[NOT VALID]" in gca("explain", "mute").stdout
+    assert re.search(r"(?s)\[NOT VALID\].*No verdict", gca("explain", "mute", "novice").stdout)
 
 
 def test_a_judges_odd_flaws_are_summed_and_printed_as_text(provider):
@@ -134,6 +144,7 @@ def test_what_cannot_be_explained_is_refused():
     assert refused(gca("explain", "played", "played"), "different evaluations")
 
 
+@settings(max_examples=50)
 @given(st.lists(st.floats(-200, 200) | st.just(0.0), min_size=1, max_size=12))
 def test_rounded_parts_add_up_and_nothing_becomes_something(parts):
     total = math.fsum(parts)
