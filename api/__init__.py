@@ -24,7 +24,15 @@ from gca.api.material import fetch, scenes, write_prompts
 from gca.api.merging import Merged, import_store
 from gca.api.options import Options
 from gca.api.panelling import PanelSummary, panels
-from gca.api.reading import evaluations, events, request_bytes, response_bytes, results, session
+from gca.api.reading import (
+    evaluations,
+    events,
+    request_bytes,
+    response_bytes,
+    results,
+    session,
+    session_rows,
+)
 from gca.api.result_files import Imported
 from gca.api.running import estimate, rejudge, rejudge_all, resume, run
 from gca.api.simulating import Demo, demo, simulated_server
@@ -42,6 +50,7 @@ from gca.projections.comparing.explanation import Explanation
 from gca.protocol.errors import BadInput, GcaError, Mismatch, SessionFailed, Stopped, StoreError
 from gca.protocol.judge.scoring import Judgement, protocol_score
 from gca.protocol.scenes import Scene
+from gca.protocol.steps import Message
 from gca.replay.outcome import Replay
 
 __all__ = [
@@ -62,6 +71,7 @@ __all__ = [
     "Interrupted",
     "Judgement",
     "Merged",
+    "Message",
     "Mismatch",
     "Options",
     "PanelSummary",
@@ -114,6 +124,7 @@ __all__ = [
     "run",
     "scenes",
     "session",
+    "session_rows",
     "simulated_server",
     "tag",
     "training_rows",

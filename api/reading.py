@@ -15,6 +15,7 @@ from gca.projections.analysis import details
 from gca.projections.analysis import results as projected
 from gca.projections.analysis.details import SessionDetail
 from gca.projections.analysis.results import Results, Summary
+from gca.projections.export.flat import session_table
 from gca.projections.tables.activity import state_of
 from gca.projections.tables.rows import EvaluationRow
 from gca.projections.tables.view import all_evaluations, find_evaluation, tags_of
@@ -59,6 +60,14 @@ def results(evaluation: str | None = None, *, db: PathLike | None = None) -> Res
         state = state_of(store_path(db), space.tables, evaluation_id)
         with space.reading():
             return projected.results(space.view_of(evaluation_id)).in_state(state)
+
+
+def session_rows(
+    evaluation: str | None = None, *, db: PathLike | None = None
+) -> list[dict[str, Any]]:
+    """A row for each session, as the CSV export has. `pandas.DataFrame` takes them as they are."""
+    with viewing(db, evaluation) as view:
+        return session_table(view)
 
 
 def session(

@@ -64,6 +64,9 @@ class Scene(BaseModel, frozen=True):
     topic: Text | None = None
     tag: Name | None = None
 
+    def __repr_args__(self) -> list[tuple[str, object]]:
+        return [("id", self.id), ("cast", self.cast)]
+
     @cached_property
     def id(self) -> str:
         return f"{self.book}-{self.plot.i_p}-{self.i_c}"

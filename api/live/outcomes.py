@@ -1,21 +1,23 @@
 """What an evaluator's calls return."""
 
+from typing import Any
+
 from gca.engine.log.events import RequestSent
 from gca.engine.log.plan import Finding
 from gca.engine.log.streams import Record
 from gca.engine.sessions.codec import wire_bytes
 from gca.engine.sessions.evaluation import Evaluation
+from gca.projections.analysis.details import flaw_in_words, line_table
 from gca.projections.analysis.findings import findings
 from gca.projections.analysis.spending import spending
-from gca.projections.output import Output
+from gca.projections.notebook import Tabular
 from gca.projections.tables import rows as tables
 from gca.projections.tables.rows import FlawRow, LineRow, Rows
 from gca.projections.tables.story import Story
 from gca.protocol.errors import SessionFailed
-from gca.protocol.steps import Message
 
 
-class Scored(Output):
+class Scored(Tabular):
     id: str
     """The evaluation's."""
     session: int
@@ -31,11 +33,18 @@ class Scored(Output):
     """What would make an evaluation of such sessions not valid, such as reasoning in the lines."""
 
     def brief(self) -> dict[str, object]:
-        return {"session": self.session, "scene": self.scene, "Average": self.scores["Average"]}
+        facts = {"session": self.session, "scene": self.scene, "Average": self.scores["Average"]}
+        return facts | {"reward": self.reward, "findings": [found.code for found in self.findings]}
+
+    def rows(self) -> list[dict[str, Any]]:
+        return line_table(self.lines)
+
+    def remarks(self) -> list[str]:
+        return [*map(flaw_in_words, self.flaws)]
 
 
 class Played(Scored):
-    histories: dict[str, list[Message]]
+    histories: dict[str, list[dict[str, Any]]]
     """For each character who spoke: the messages of its last request, and then its line."""
 
 
@@ -78,8 +87,8 @@ def outcome(evaluation: Evaluation, story: Witnessed, rows: Rows) -> Scored | Se
     )
 
 
-def _history(evaluation: Evaluation, story: Witnessed, name: str) -> list[Message]:
+def _history(evaluation: Evaluation, story: Witnessed, name: str) -> list[dict[str, Any]]:
     sent, wire = story.latest[name], evaluation.codec(story.number, "actor", name).wire
-    messages = wire.asked(wire_bytes(sent, evaluation.store.text(sent.prompt))).messages
+    asked = wire.asked(wire_bytes(sent, evaluation.store.text(sent.prompt)))
     said = next(line.text for line in reversed(story.lines) if line.speaker == name)
-    return [*messages, Message(role="assistant", content=said)] if said else messages
+    return [*map(dict, asked.messages), *[{"role": "assistant", "content": said}] * bool(said)]

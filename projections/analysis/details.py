@@ -1,7 +1,10 @@
 """One session, whole."""
 
+from typing import Any
+
 from gca.projections.analysis.provenance import Marked, marks
 from gca.projections.analysis.spending import Spending, spending
+from gca.projections.notebook import Tabular
 from gca.projections.tables import rows
 from gca.projections.tables.rows import CallRow, FlawRow, LineRow, R, ScoreRow, SessionRow, Table
 from gca.projections.tables.view import View
@@ -9,7 +12,7 @@ from gca.protocol.errors import BadInput
 from gca.protocol.names import DIMENSIONS
 
 
-class SessionDetail(Marked):
+class SessionDetail(Marked, Tabular):
     """Its rows are those of the tables (docs/tables.md)."""
 
     session: int
@@ -24,6 +27,30 @@ class SessionDetail(Marked):
     """How a score follows from `{S}` and `{R}`."""
     calls: list[CallRow]
     cost: Spending
+
+    def brief(self) -> dict[str, object]:
+        own = self.summary
+        facts = {
+            "name": self.name,
+            "session": self.session,
+            "scene": own.scene,
+            "status": own.status,
+        }
+        return facts | {"Average": own.average, "marks": self.labels}
+
+    def rows(self) -> list[dict[str, Any]]:
+        return line_table(self.lines)
+
+    def remarks(self) -> list[str]:
+        return [*filter(None, [self.summary.reason]), *map(flaw_in_words, self.flaws)]
+
+
+def line_table(lines: list[LineRow]) -> list[dict[str, Any]]:
+    return [{"round": line.round, "speaker": line.speaker, "text": line.text} for line in lines]
+
+
+def flaw_in_words(flaw: FlawRow) -> str:
+    return f"{flaw.dimension}, {flaw.type}, severity {flaw.severity:g}: {flaw.instance}"
 
 
 def find_session(view: View, wanted: int | str) -> SessionRow:

@@ -14,6 +14,7 @@ from gca.projections.analysis.provenance import Marked
 from gca.projections.analysis.rescoring import stored_rules
 from gca.projections.analysis.scales import Scale, scale_of
 from gca.projections.analysis.spending import Cost, Served
+from gca.projections.notebook import Tabular
 from gca.projections.output import Output, Scores, grouped, mean_scores
 from gca.projections.tables.activity import State
 from gca.projections.tables.database import Tables
@@ -24,7 +25,7 @@ from gca.protocol.families import family_of
 from gca.protocol.judge.scoring import mean
 from gca.protocol.metrics import anchor, statistics
 from gca.protocol.metrics.statistics import Interval, mean_or_none
-from gca.protocol.names import MEASURES
+from gca.protocol.names import AVERAGE, MEASURES
 
 _SCENES_FOR_A_SOUND_INTERVAL = 20
 
@@ -93,7 +94,7 @@ class Failure(Output):
     reason: str | None
 
 
-class Summary(Marked):
+class Summary(Marked, Tabular):
     """A row of `gca list`."""
 
     created: datetime
@@ -116,6 +117,17 @@ class Summary(Marked):
         """A run that died with nothing left to do has lost nothing."""
         harmless = state == "dead" and not self.sessions.unfinished
         return self.model_copy(update={"state": "idle" if harmless else state})
+
+    def brief(self) -> dict[str, object]:
+        scored = f"{self.sessions.complete}/{self.sessions.total}"
+        facts = {"name": self.name, "id": self.id, "Average": self.scores[AVERAGE]}
+        return facts | {"scored": scored, "marks": self.labels}
+
+    def rows(self) -> list[dict[str, Any]]:
+        return [{"measure": measure, "score": score} for measure, score in self.scores.items()]
+
+    def remarks(self) -> list[str]:
+        return [finding.why for finding in self.findings]
 
 
 class Results(Summary):
@@ -142,6 +154,15 @@ class Results(Summary):
     stopped: str | None
     """Why the last run stopped early, if it did."""
     against: Against | None = None
+
+    def rows(self) -> list[dict[str, Any]]:
+        return [
+            row | dict(zip(("low", "high"), self.ci95[row["measure"]] or (None, None), strict=True))
+            for row in super().rows()
+        ]
+
+    def remarks(self) -> list[str]:
+        return [*super().remarks(), *self.notes]
 
     @property
     def resumable(self) -> bool:

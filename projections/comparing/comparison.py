@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from itertools import combinations
-from typing import Literal
+from typing import Any, Literal
 
 from gca.projections.analysis import spending
 from gca.projections.analysis.provenance import Marked
@@ -13,6 +13,7 @@ from gca.projections.comparing.bridging import Whereabouts, rejudge_command
 from gca.projections.comparing.caveats import caveats
 from gca.projections.comparing.entrants import Side, sides_of
 from gca.projections.comparing.pairs import Difference, Pair, Pairing
+from gca.projections.notebook import Tabular
 from gca.projections.output import Output, Scores
 from gca.projections.tables.view import View
 from gca.protocol.metrics.statistics import Interval
@@ -42,7 +43,7 @@ class Gate(Output):
     verdict: str
 
 
-class Comparison(Output):
+class Comparison(Tabular):
     scenes: int
     """Those that every valid evaluation has a score for. Nothing else enters."""
     evaluations: list[Entrant]
@@ -60,6 +61,22 @@ class Comparison(Output):
     gate: Gate | None = None
     table: str | None = None
     """The leaderboard, in the format that was asked for."""
+
+    def brief(self) -> dict[str, object]:
+        verdict = self.pairs[0].verdict if len(self.pairs) == 1 else None
+        return {"evaluations": len(self.evaluations), "scenes": self.scenes, "verdict": verdict}
+
+    def rows(self) -> list[dict[str, Any]]:
+        return [
+            {"name": each.name, **each.scores}
+            | dict(zip(("low", "high"), each.ci95[AVERAGE] or (None, None), strict=True))
+            | dict(zip(("rank_best", "rank_worst"), each.ranks or (None, None), strict=True))
+            | {"scale": each.scale.id, "marks": ", ".join(each.labels)}
+            for each in self.evaluations
+        ]
+
+    def remarks(self) -> list[str]:
+        return self.notes
 
 
 def compare(

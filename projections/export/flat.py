@@ -46,7 +46,7 @@ def session_table(view: View) -> list[dict[str, Any]]:
         row = shared | {"session": number, "scene": session.scene, "book": scene.book}
         row |= {"actor": session.guest or shared["actor"]}
         row |= {"split": scene.split, "run": session.run, "status": session.status}
-        row |= {"reason": session.reason, "average": session.average, "reward": session.reward}
+        row |= {"reason": session.reason, "average": session.average}
         for field, suffix in _SUFFIXES.items():
             for index, dimension in enumerate(DIMENSIONS):
                 value = getattr(scores[number][index], field) if number in scores else None
@@ -56,9 +56,8 @@ def session_table(view: View) -> list[dict[str, Any]]:
         for field in ("total", "empty", "truncated", "refused"):
             row[f"lines_{field}"] = getattr(counts.get(number), field, 0)
         spent = spending(usage.get(number, []), recorded=view.calls_recorded)
-        table.append(
-            row | {"calls": spent.calls, "cost": spent.usd, "judge_input": texts.get(number)}
-        )
+        row |= {"calls": spent.calls, "cost": spent.usd, "judge_input": texts.get(number)}
+        table.append(row | {"reward": session.reward})
     return table
 
 

@@ -71,13 +71,13 @@ class SessionRow(Row):
     fallbacks: int = 0
     ended_early: bool | None = None
     average: float | None = None
-    reward: float | None = None
     bleu: float | None = None
     rouge_l: float | None = None
     transcript: str | None = None
-    guest: str | None = None
     version: int = 0
     head: str = "00" * 32
+    reward: float | None = None
+    guest: str | None = None
 
 
 @dataclass(slots=True)

@@ -1,0 +1,69 @@
+"""A training loop's use of the evaluator: many `score` calls, in batches."""
+
+import asyncio
+import time
+from pathlib import Path
+from random import Random
+
+import psutil
+
+from benchmarks.measure import server
+from benchmarks.server import WORDS_A_LINE, Prose
+from benchmarks.service import Service
+from benchmarks.workload import ROUNDS
+from gca import api
+from gca.protocol.names import DIMENSIONS
+
+BATCH, GROUP = 256, 8
+PARTS = 5
+
+
+def evaluator(source: Path, prompts: str, calls: int, work: Path) -> None:
+    print(
+        "\n| lines | calls so far | a batch, s | CPU a judge's call, ms | MiB | longest stall, ms |"
+    )
+    print("| --- " * 6 + "|")
+    with server(source, Service()) as url:
+        for lines, count in ((1, calls), (ROUNDS, calls // PARTS)):
+            store = work / f"evaluator-{lines}.db"
+            live = api.Evaluator(judge="j", base_url=url, scenes=source, prompts=prompts, db=store)
+            asyncio.run(_train(live, source, lines, -(-count // BATCH // PARTS)))
+
+
+async def _train(live: api.Evaluator, source: Path, length: int, batches: int) -> None:
+    scenes, prose, luck, stalls = api.scenes(source), Prose(source), Random(0), [0.0]
+
+    def samples() -> list[tuple[api.Scene, list[dict[str, str]]]]:
+        return [
+            (
+                scene,
+                [
+                    {"speaker": scene.cast[n % 2], "text": prose.say(luck, WORDS_A_LINE)}
+                    for n in range(length)
+                ],
+            )
+            for scene in luck.choices(scenes, k=BATCH // GROUP)
+            for _ in range(GROUP)
+        ]
+
+    async def heartbeat() -> None:
+        while True:
+            before = time.perf_counter()
+            await asyncio.sleep(0.01)
+            stalls.append(max(stalls.pop(), time.perf_counter() - before))
+
+    async with live:
+        await live.score(*samples()[0])
+        for part in range(1, PARTS + 1):
+            wall = cpu = stalls[0] = 0.0
+            for _ in range(batches):
+                batch, beating = samples(), asyncio.create_task(heartbeat())
+                await asyncio.sleep(0)
+                started, used = time.perf_counter(), time.process_time()
+                await asyncio.gather(*(live.score(*sample) for sample in batch))
+                wall, cpu = wall + time.perf_counter() - started, cpu + time.process_time() - used
+                beating.cancel()
+            a_call = cpu / (batches * BATCH * len(DIMENSIONS)) * 1000
+            mib = psutil.Process().memory_info().rss / 2**20
+            figures = f"{wall / batches:.2f} | {a_call:.2f} | {mib:.0f} | {stalls[0] * 1000:.0f}"
+            print(f"| {length} | {part * batches * BATCH:,} | {figures} |", flush=True)
