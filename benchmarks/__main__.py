@@ -9,13 +9,14 @@ from pathlib import Path
 import click
 
 from benchmarks.defaults import defaults
+from benchmarks.evaluator import evaluator
 from benchmarks.every_command import every_command
 from benchmarks.limited import limited
 from benchmarks.versus_inspect import versus_inspect
 from gca.engine.sources import pinned_files
 from gca.engine.sources.pins import PINS
 
-PARTS = ("defaults", "limited", "inspect", "commands")
+PARTS = ("defaults", "limited", "inspect", "commands", "evaluator")
 
 
 @click.command()
@@ -54,6 +55,8 @@ def main(
             versus_inspect(gca, peer, source, prompts, repeats, work)
         if "commands" in parts:
             every_command(gca, source, prompts, list(sessions), work)
+        if "evaluator" in parts:
+            evaluator(source, prompts, 50_000, work)
 
 
 main()

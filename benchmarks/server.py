@@ -34,9 +34,10 @@ class Prose:
         for word, after in pairwise([*words, words[0]]):
             following[word].append(after)
         # One long walk, made once, keeps the server from being what the benchmark measures.
-        luck, self._walk = Random(0), [words[0]]
+        luck, walk = Random(0), [words[0]]
         for _ in range(2_000_000):
-            self._walk.append(luck.choice(following[self._walk[-1]]))
+            walk.append(luck.choice(following[walk[-1]]))
+        self._walk = tuple(walk)  # The garbage collector would search a list again and again.
 
     def say(self, luck: Random, words: int) -> str:
         starts = [luck.randrange(len(self._walk) - words) for _ in range(5)]

@@ -14,7 +14,7 @@ from gca import api
 
 material = {"scenes": "open", "prompts": "open"}
 
-with api.Evaluator(name="grpo", simulate={"faults": 0.7}, **material) as evaluator:
+with api.Evaluator(name="grpo", simulate={"faults": 0.85}, **material) as evaluator:
     trainer = GRPOTrainer(
         model="HuggingFaceTB/SmolLM2-135M-Instruct",
         reward_funcs=api.trl_reward(evaluator),

@@ -11,6 +11,7 @@ from typing import Any, TypeVar
 
 from gca.api.live.desk import Desk
 from gca.engine.loops import new_loop
+from gca.engine.run.collector import FEW_COLLECTIONS
 from gca.engine.run.service import CLOSED
 from gca.protocol.errors import Stopped
 
@@ -36,7 +37,10 @@ class Host:
         with self._lock:
             if self._shut:
                 raise Stopped(CLOSED)
-            return asyncio.run_coroutine_threadsafe(self._run(job), self._loop)
+            FEW_COLLECTIONS.__enter__()
+            future = asyncio.run_coroutine_threadsafe(self._run(job), self._loop)
+        future.add_done_callback(FEW_COLLECTIONS.__exit__)
+        return future
 
     def close(self) -> Future[None]:
         with self._lock:

@@ -14,6 +14,7 @@ from typing import Any
 
 from gca.engine.log.waiting import Waiter
 from gca.engine.loops import new_loop
+from gca.engine.run.collector import FEW_COLLECTIONS
 from gca.engine.run.runner import Runner
 
 _TICK_SECONDS = 0.02
@@ -43,7 +44,7 @@ def run_blocking(runner: Runner[Any], tick: Callable[[], None], waiter: Waiter) 
         if signals == 2:
             tell(task.cancel)
 
-    with _on_signals(interrupt), ThreadPoolExecutor(1, "gca-runner") as thread:
+    with FEW_COLLECTIONS, _on_signals(interrupt), ThreadPoolExecutor(1, "gca-runner") as thread:
         running = thread.submit(work)
         try:
             while wait([running], _TICK_SECONDS).not_done:
