@@ -14,6 +14,7 @@ TIMEOUT = 5
 CASES: dict[str, tuple[Service, int]] = {
     "100 requests a second": (Service(0.1, tail=0.3, requests=100), 170),
     "200,000 tokens a second": (Service(0.1, tail=0.3, tokens=200_000), 190),
+    "100 requests a second, at a provider": (Service(0.1, tail=0.3, requests=100), 170),
     "1 slot and a queue": (Service(0.05, slots=1), 34),
     "8 slots and a queue": (Service(0.1, slots=8), 135),
     "64 slots and a queue": (Service(0.2, slots=64), 540),
@@ -29,6 +30,7 @@ def limited(gca: str, source: Path, prompts: str, work: Path) -> None:
         store = work / f"limited-{number}.db"
         with server(source, service) as url:
             run = workload.default_run(gca, "gpt-4o", url, scenes, prompts)
+            run += ["--provider", "openai"] if label.endswith("provider") else []
             wall = timed(*run, "--timeout", TIMEOUT, "--db", store, cwd=work).wall
         found, calls = api.results(db=store), sessions * workload.CALLS_A_SESSION
         if service.tokens:

@@ -1,6 +1,7 @@
 """The window, the throttle, the budget, the journal and the halt, each alone on a fake clock."""
 
 import asyncio
+import gc
 from random import Random
 
 import pytest
@@ -9,6 +10,7 @@ from gca.engine.log.events import RunStopped
 from gca.engine.log.journal import Journal
 from gca.engine.log.store import Store
 from gca.engine.log.streams import StreamWriter
+from gca.engine.run.collector import FEW_COLLECTIONS
 from gca.engine.run.guards.budget import Budget
 from gca.engine.run.halt import Halt, Halted
 from gca.engine.run.pacing import Slots, Throttle, Window
@@ -193,3 +195,30 @@ def test_after_a_failed_commit_nothing_more_is_written():
     with CountingStore() as store:
         on_fake_clock(scenario(store))
         assert store.position() == 0
+
+
+def test_an_event_that_cannot_be_written_ends_its_stream_and_spares_the_others():
+    async def scenario(store):
+        journal, spoilt = Journal(store), StreamWriter("spoilt")
+        journal.append(spoilt, RunStopped.model_construct(reason="\ud800"))
+        journal.append(spoilt, RunStopped(reason=None))
+        journal.append(StreamWriter("sound"), RunStopped(reason=None))
+        with pytest.raises(TypeError):
+            await journal.commit()
+
+    with CountingStore() as store:
+        on_fake_clock(scenario(store))
+        assert (len(store.records("spoilt")), len(store.records("sound"))) == (0, 1)
+
+
+@pytest.mark.parametrize(("before", "inside"), [(700, 1_000_000), (0, 0), (10**7, 10**7)])
+def test_collections_are_deferred_until_the_last_user_leaves(before, inside):
+    usual = gc.get_threshold()
+    gc.set_threshold(before)
+    with FEW_COLLECTIONS:
+        with FEW_COLLECTIONS:
+            pass
+        during = gc.get_threshold()[0]
+    after = gc.get_threshold()
+    gc.set_threshold(*usual)
+    assert (during, after) == (inside, (before, *usual[1:]))

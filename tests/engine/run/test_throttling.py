@@ -5,8 +5,9 @@ import time
 import pytest
 
 from gca import api
+from gca.engine.run import runner
 from gca.engine.sessions.state import PROBE_LANE
-from tests.support import error, simulate, spawn
+from tests.support import error, simulate, spawn, sql
 
 
 class Crowd:
@@ -113,3 +114,29 @@ def test_a_failing_probe_is_given_up_once_the_judge_has_answered(provider):
     server = provider(lambda call: error(500) if call.at(PROBE_LANE) else None)
     assert server.run(limit=2, judge="another", backoff=0.1).sessions.complete == 2
     assert len(server.in_lane(PROBE_LANE)) < 10 and api.replay().matches
+
+
+def test_a_judge_that_is_slow_to_answer_its_probe_holds_up_no_scene(provider, monkeypatch):
+    monkeypatch.setattr(runner, "_SECONDS_TO_REFUSE", 0.05)
+    scenes, all_begun = set(), asyncio.Event()
+
+    async def script(call):
+        scenes.add(call.who.scene)
+        if len(scenes) == 3:
+            all_begun.set()
+        if call.who.role == "judge":
+            await all_begun.wait()
+
+    assert provider(script).run(judge="slow", limit=3, rounds=2).sessions.complete == 3
+
+
+def test_a_hosted_provider_gets_every_session_once_it_has_answered(provider):
+    first, opening = [], asyncio.Barrier(11)
+
+    async def script(call):
+        first.append(call.who.scene)
+        if call.at(0, 0) and call.who.scene != first[0]:
+            await opening.wait()
+
+    found = provider(script).run(provider="openai", limit=12, rounds=1, timeout=20)
+    assert found.sessions.complete == 12 and not sql("SELECT 1 FROM calls WHERE wait")
