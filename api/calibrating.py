@@ -55,7 +55,7 @@ def calibrate(
             return _as_scored(space, _views(space, evaluations), reference, labels)
     draft, limits = _plan(settings, reference, labels, repeats, db, live=True)
     with opened(db, create=True) as space:
-        start(space, draft, limits, on_progress)
+        start(space, draft, limits, on_progress, settings.tags)
         with space.reading():
             return recorded(space, space.view_of(draft.id))
 

@@ -5,14 +5,14 @@ from collections.abc import Callable, Mapping
 from dataclasses import replace
 
 from gca.api.drafts.against import EarlyStopping
+from gca.api.housekeeping import naming_lock
 from gca.engine.log.limits import Limits
-from gca.engine.log.locks import file_lock
 from gca.engine.log.plan import Finding
-from gca.engine.log.waiting import LOCK_SECONDS
 from gca.engine.models.endpoints import Endpoint
 from gca.engine.planning.drafting import Draft
 from gca.engine.run.live import Progress, Work
 from gca.engine.sessions.evaluation import Evaluation
+from gca.engine.sessions.housekeeping import labelling, record_edits
 from gca.projections.analysis.findings import Monitor
 from gca.projections.analysis.provenance import expected_models, inheritance
 from gca.projections.analysis.results import Results, results
@@ -35,20 +35,27 @@ class Interrupted(KeyboardInterrupt):
         self.results = so_far
 
 
-def record(space: Workspace, draft: Draft, limits: Limits | None) -> Evaluation:
-    """Under a lock, so that processes which start together get different names."""
-    with file_lock(space.store.path, "naming", LOCK_SECONDS):
+def record(
+    space: Workspace, draft: Draft, limits: Limits | None, tags: Mapping[str, str] = {}
+) -> Evaluation:
+    with naming_lock(space):
         with space.reading():
             taken = {row.name for row in all_evaluations(space.tables)}
-        return draft.record(space.store, taken, limits)
+        evaluation = draft.record(space.store, taken, limits)
+        record_edits(space.store, evaluation.id, *labelling(None, tags))
+    return evaluation
 
 
 def start(
-    space: Workspace, draft: Draft, limits: Limits | None, on_progress: OnProgress | None
+    space: Workspace,
+    draft: Draft,
+    limits: Limits | None,
+    on_progress: OnProgress | None,
+    tags: Mapping[str, str] = {},
 ) -> Results:
     """Record a new evaluation, and drive it."""
     with space.store.driving(draft.id):
-        evaluation = record(space, draft, limits)
+        evaluation = record(space, draft, limits, tags)
         return drive(space, evaluation, draft.endpoints, Work(evaluation.numbers), on_progress)
 
 

@@ -1,21 +1,25 @@
 """Keeping a store tidy. Each job adds an event, and none changes a digest."""
 
+import logging
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
-from pydantic import ValidationError
+from filelock import FileLock
 
 from gca.api.opening import PathLike, opened
 from gca.engine.log.events import EvaluationRemoved, EvaluationRestored
 from gca.engine.log.locks import file_lock
 from gca.engine.log.waiting import LOCK_SECONDS
-from gca.engine.sessions.housekeeping import HOUSEKEEPING, MOST_TAGS, labelling, record_edits
+from gca.engine.planning.labels import checked_name, checked_tags
+from gca.engine.sessions.housekeeping import labelling, record_edits
 from gca.projections.analysis.results import Summary, listed
 from gca.projections.tables.rows import EVALUATIONS, EvaluationRow
-from gca.projections.tables.view import all_evaluations, find_evaluation, tags_of
+from gca.projections.tables.view import View, all_evaluations, find_evaluation, tags_of
 from gca.projections.tables.workspace import Workspace
-from gca.protocol.errors import BadInput
+from gca.protocol.errors import BadInput, GcaError
 from gca.protocol.steps import Fact
+
+_log = logging.getLogger(__name__)
 
 
 def rename(evaluation: str, name: str, *, db: PathLike | None = None) -> Summary:
@@ -30,21 +34,14 @@ def tag(
     evaluation: str, tags: Mapping[str, str | float | None], *, db: PathLike | None = None
 ) -> Summary:
     """Set tags, such as `{"step": 500}`. A value is kept as text, and None drops the tag."""
-    given = {key: None if value is None else str(value) for key, value in tags.items()}
-    try:
-        events = labelling(None, given)
-    except ValidationError as error:
-        raise BadInput(
-            "A tag's key is 1 to 50 letters, digits, _, . or -, and its value 1 to 200 characters."
-        ) from error
     with _tidying(db) as space:
         row = find_evaluation(space.tables, evaluation)
         had = tags_of(row)
-        if lacking := [key for key, value in given.items() if value is None and key not in had]:
+        if lacking := [key for key, value in tags.items() if value is None and key not in had]:
             raise BadInput(f"{row.name} has no tag {lacking[0]!r}.")
-        if sum(value is not None for value in (had | given).values()) > MOST_TAGS:
-            raise BadInput(f"An evaluation may have {MOST_TAGS} tags.")
-        return _edit(space, row, *events)
+        given = {key: None if value is None else str(value) for key, value in tags.items()}
+        checked_tags({key: value for key, value in (had | given).items() if value is not None})
+        return _edit(space, row, *labelling(None, given))
 
 
 def remove(evaluation: str, *, db: PathLike | None = None) -> Summary:
@@ -52,7 +49,9 @@ def remove(evaluation: str, *, db: PathLike | None = None) -> Summary:
     with _tidying(db) as space:
         row = find_evaluation(space.tables, evaluation)
         with space.store.driving(row.evaluation):  # Nothing may be spent out of sight.
-            return _edit(space, row, EvaluationRemoved())
+            removed = _edit(space, row, EvaluationRemoved())
+        tell_of_copies(space, {row.evaluation: row.name})
+        return removed
 
 
 def restore(evaluation: str, *, name: str | None = None, db: PathLike | None = None) -> Summary:
@@ -64,10 +63,7 @@ def restore(evaluation: str, *, name: str | None = None, db: PathLike | None = N
 
 
 def naming(name: str | None) -> list[Fact]:
-    try:
-        return labelling(name, {})
-    except ValidationError as error:
-        raise BadInput("A name is 1 to 500 characters of text.") from error
+    return [] if name is None else labelling(checked_name(name), {})
 
 
 def require_free(space: Workspace, name: str, evaluation_id: str, advice: str) -> None:
@@ -76,10 +72,31 @@ def require_free(space: Workspace, name: str, evaluation_id: str, advice: str) -
             raise BadInput(f"An evaluation ({row.evaluation}) is already called {name!r}. {advice}")
 
 
+def tell_of_copies(space: Workspace, removed: Mapping[str, str]) -> None:
+    """Say which evaluations keep text of the `removed`, whose names are given by id."""
+    with space.reading():
+        rows = all_evaluations(space.tables)
+    for row in rows:
+        with suppress(GcaError):  # Damage to one evaluation blocks no other.
+            design = View(space.tables, row).design
+            sources = design.reference.sources if design.reference else [design.source]
+            for key in (source.id for source in sources if source and source.id in removed):
+                _log.warning(
+                    "%s holds copies of scenes or transcripts from %s. To erase those, remove it "
+                    "too before you import into a new store.",
+                    row.name,
+                    removed[key],
+                )
+
+
+def naming_lock(space: Workspace) -> FileLock:
+    """One job at a time, so that two cannot both find a name free."""
+    return file_lock(space.store.path, "naming", LOCK_SECONDS)
+
+
 @contextmanager
 def _tidying(db: PathLike | None) -> Iterator[Workspace]:
-    """One job at a time, so that two cannot both find a name free."""
-    with opened(db, write=True) as space, file_lock(space.store.path, HOUSEKEEPING, LOCK_SECONDS):
+    with opened(db, write=True) as space, naming_lock(space):
         space.projector.refresh()
         yield space
 

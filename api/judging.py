@@ -13,7 +13,7 @@ from gca.api.panelling import tell_of_end
 from gca.engine.log.limits import Limits
 from gca.engine.planning.drafting import Draft
 from gca.engine.planning.roles import choose_limits
-from gca.engine.planning.settings import load_settings
+from gca.engine.planning.settings import Settings, load_settings
 from gca.engine.planning.submitting import Intake
 from gca.engine.sources.files import name_of, user_path
 from gca.engine.sources.transcript_files import read_transcripts
@@ -30,9 +30,10 @@ def judge(
     **options: Unpack[Options],
 ) -> Results:
     """Judge each row of a file, as a session of a new evaluation. All are checked first."""
-    draft, limits = _draft(user_path(file), config, options, live=True)
+    settings = load_settings(config, options)
+    draft, limits = _draft(user_path(file), settings, live=True)
     with opened(db, create=True) as space:
-        return start(space, draft, limits, on_progress)
+        return start(space, draft, limits, on_progress, settings.tags)
 
 
 def estimate_judging(
@@ -43,13 +44,10 @@ def estimate_judging(
     **options: Unpack[Options],
 ) -> Estimate:
     """What `judge` would call and cost. It is free."""
-    return estimate_draft(*_draft(user_path(file), config, options, live=False))
+    return estimate_draft(*_draft(user_path(file), load_settings(config, options), live=False))
 
 
-def _draft(
-    path: Path, config: PathLike | None, options: Options, *, live: bool
-) -> tuple[Draft, Limits]:
-    settings = load_settings(config, options)
+def _draft(path: Path, settings: Settings, *, live: bool) -> tuple[Draft, Limits]:
     # `limit` counts rows here, as a row may name any scene.
     name = settings.name or Path(name_of(path)).stem
     intake = Intake(settings.model_copy(update={"name": name, "limit": None, "preset": None}))

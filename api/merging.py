@@ -5,10 +5,11 @@ from collections.abc import Sequence
 from functools import partial
 from typing import Literal, NamedTuple
 
-from gca.api.housekeeping import naming
+from gca.api.housekeeping import tell_of_copies
 from gca.api.opening import PathLike, opened, snapshot, store_path
 from gca.engine.log.store import Store
-from gca.engine.sessions.bundled import IMPORTS, is_bundled, mark_merged
+from gca.engine.planning.labels import checked_name
+from gca.engine.sessions.bundled import IMPORTS, is_foreign, mark_merged
 from gca.engine.sessions.evaluation import Evaluation, label_of
 from gca.engine.sessions.housekeeping import MOST_TAGS, Housekeeping, edits, labelling, record_edits
 from gca.engine.sources.files import user_path
@@ -92,6 +93,7 @@ def import_store(
             for offer in offers
         ]
         space.projector.refresh()
+        tell_of_copies(space, {offer.id: offer.name for offer in offers if offer.kept.removed})
     return Merged(evaluations=arrivals)
 
 
@@ -135,12 +137,12 @@ def _chosen(offers: list[_Offer], given: Sequence[str]) -> tuple[dict[str, str],
     chosen, bare = {}, []
     for text in given:
         old = max((key for key in ids if text.startswith(f"{key}=")), key=len, default=None)
-        name = text if old is None else text.removeprefix(f"{old}=")
-        naming(name)  # A bad one is refused before anything is added.
-        if old is None:
-            bare.append(name)
+        if old is not None:
+            chosen[ids[old]] = checked_name(text.removeprefix(f"{old}="))
+        elif "=" in text:
+            raise BadInput(f"In --name {text}, what is before = names nothing in the other store.")
         else:
-            chosen[ids[old]] = name
+            bare.append(checked_name(text))
     return chosen, bare
 
 
@@ -162,7 +164,7 @@ def _take(
             evaluation = Evaluation(other, offer.id)
             _copy(evaluation, store, None if row else offer._replace(name=name))
             foreign = bool(evaluation.design.called) and not trust
-        if trust and standing != "earlier" and not is_bundled(other, offer.id):
+        if trust and standing != "earlier" and not is_foreign(other, offer.id):
             mark_merged(store, offer.id, trusted=True)
         if row:
             _add_tags(store, offer)

@@ -12,7 +12,7 @@ from gca.engine.log.store import Store
 from gca.engine.sources.files import user_path
 from gca.projections.tables.view import View
 from gca.projections.tables.workspace import Workspace, open_workspace
-from gca.protocol.errors import BadInput
+from gca.protocol.errors import BadInput, StoreError
 from gca.replay.bundles import is_bundle
 
 PathLike = str | os.PathLike[str]
@@ -75,10 +75,10 @@ def snapshot(path: Path) -> Iterator[Store]:
             with store_errors(path), closing(connect(path)) as old, closing(connect(copy)) as new:
                 old.backup(new)
         try:
-            store = stack.enter_context(Store(copy))
-        except BadInput as error:
-            raise BadInput(str(error).replace(str(copy), str(path))) from error
-        yield store
+            yield stack.enter_context(Store(copy))
+        except (BadInput, StoreError) as error:
+            kind = BadInput if isinstance(error, BadInput) else StoreError
+            raise kind(str(error).replace(str(copy), str(path))) from error
 
 
 def is_database(path: Path) -> bool:

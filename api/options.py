@@ -21,6 +21,7 @@ class Options(TypedDict, total=False):
     nsp: str | Function | Mapping[str, Any] | None
     judge: str | Function | Mapping[str, Any] | None
     name: str | None
+    tag: Mapping[str, str | float] | Sequence[str] | None
     protocol: str | None
     scenes: PathLike | None
     prompts: PathLike | None

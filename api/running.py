@@ -17,7 +17,7 @@ from gca.engine.planning import resuming
 from gca.engine.planning.drafting import Draft, draft_run, run_started
 from gca.engine.planning.roles import choose_limits
 from gca.engine.planning.settings import Settings, load_settings
-from gca.engine.sessions.bundled import is_bundled
+from gca.engine.sessions.bundled import WHY_FOREIGN, is_foreign
 from gca.engine.sessions.evaluation import Evaluation
 from gca.projections.analysis import spending
 from gca.projections.analysis.results import Results, results
@@ -46,7 +46,7 @@ def run(
     with opened(db, create=True) as space:
         tell_of_end(settings, draft)
         tell_of_repeat(space, draft)
-        return start(space, draft, limits, on_progress)
+        return start(space, draft, limits, on_progress, settings.tags)
 
 
 def rejudge(
@@ -98,7 +98,7 @@ def rejudge_all(
                 )
                 _log.warning("Not begun, as the one before stopped early: %s", left)
                 break
-            done.append(start(space, draft, limits, on_progress))
+            done.append(start(space, draft, limits, on_progress, settings.tags))
             if limits.budget is not None:
                 usage = spending.usage_of(space.view_of(draft.id))
                 limits = limits.after(spending.against_budget(usage, {}))
@@ -149,6 +149,8 @@ def resume(
     """
     if options.get("name"):
         raise BadInput("A resume cannot change name. Give the evaluation to resume first.")
+    if options.get("tag"):
+        raise BadInput("A resume sets no tag. `gca tag` does.")
     settings = load_settings(config, options)
     with opened(db, write=True) as space:
         with space.reading():
@@ -215,11 +217,10 @@ def _resume(
         left = _without_guests(view, left)
         if not left or view.stopped_early:
             return results(view)
-        if is_bundled(space.store, evaluation_id):
+        if is_foreign(space.store, evaluation_id):
             raise BadInput(
-                f"{view.name} came from a bundle, and a bundle never decides where gca sends "
-                "requests. It cannot be resumed; `gca rejudge` can judge its transcripts with a "
-                "judge of yours."
+                f"{view.name} cannot be resumed: {WHY_FOREIGN}. `gca rejudge` can judge its "
+                "transcripts with a judge of yours."
             )
         endpoints, limits = resuming.reconnect(settings, evaluation, moved=moved)
         work = work_left(evaluation, view, left, limits)

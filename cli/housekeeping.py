@@ -32,10 +32,9 @@ def tag(
     from gca import api
     from gca.cli import terminal
     from gca.cli.views import housekeeping
+    from gca.engine.planning.labels import tags_from
 
-    if any("=" not in given for given in tags):
-        raise click.UsageError("A tag is KEY=VALUE, such as step=500.")
-    changes = dict.fromkeys(drop) | dict(given.split("=", 1) for given in tags)
+    changes = dict.fromkeys(drop) | tags_from(tags)
     terminal.show(api.tag(evaluation, changes, db=db), as_json, housekeeping.print_labels)
 
 

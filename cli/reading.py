@@ -14,9 +14,10 @@ def list_evaluations(tags: tuple[str, ...], removed: bool, db: str | None, as_js
     from gca import api
     from gca.cli import terminal
     from gca.cli.views import results
+    from gca.engine.planning.labels import split_tags
 
-    wanted = {key: value or None for key, _, value in (tag.partition("=") for tag in tags)}
-    terminal.show(api.evaluations(tags=wanted, removed=removed, db=db), as_json, results.print_list)
+    found = api.evaluations(tags=split_tags(tags), removed=removed, db=db)
+    terminal.show(found, as_json, results.print_list)
 
 
 @command("results", "gca results my-model --json", "gca results my-model --watch")

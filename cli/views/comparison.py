@@ -36,6 +36,9 @@ def print_comparison(comparison: Comparison) -> None:
             stderr=aside,
         )
         say("  ", comparison.rejudge, stderr=aside)
+    if comparison.compare_instead:
+        say("Only the judges differ, and the store holds rejudges on one scale:", stderr=aside)
+        say("  ", comparison.compare_instead, stderr=aside)
     if comparison.gate:
         say(comparison.gate.verdict, style="bold", stderr=aside)
 

@@ -1,7 +1,5 @@
 """`gca explain`."""
 
-import textwrap
-
 from gca.api import Explanation
 from gca.cli.terminal import Cell, facts, number, plain, say, table
 from gca.cli.views.marks import print_heading
@@ -15,7 +13,8 @@ _SESSIONS_SHOWN = 3
 def print_explanation(found: Explanation) -> None:
     letters = "AB" if found.pair else ""
     for letter, evaluation in zip(letters or [""], found.evaluations, strict=True):
-        print_heading(evaluation, f"{letter and f' ({letter})'}, {evaluation.sessions} sessions")
+        sessions = f"{evaluation.sessions} session{'s' * (evaluation.sessions != 1)}"
+        print_heading(evaluation, f"{letter and f' ({letter})'}, {sessions}")
     if found.pair:
         say(found.pair.verdict, style="bold")
         facts(("Note", warning) for warning in found.pair.warnings)
@@ -60,7 +59,9 @@ def _print_places(found: Explanation, what: str, places: list[Place]) -> None:
     if not places:
         return
     headers = (
-        ["A", "B", "A - B", "Sessions of A", "of B"] if found.pair else ["Average", "Sessions"]
+        ["A", "B", "A - B", "Session no. in A", "in B"]
+        if found.pair
+        else ["Average", "Session no."]
     )
     say()
     table(
@@ -85,7 +86,8 @@ def _some(numbers: list[int]) -> str:
 def _print_example(example: Example, name: str) -> None:
     place = f"{name}, session {example.session} ({example.scene})"
     say(plain(f"{example.kind}, severity {example.severity:g}", "bold"), f": {place}")
-    say("  ", textwrap.shorten(example.text, _EXAMPLE_WIDTH, placeholder=" ..."))
+    text = " ".join(example.text.split()) or "(The judge gave no text.)"
+    say("  ", text[:_EXAMPLE_WIDTH], " ..." * (len(text) > _EXAMPLE_WIDTH))
     links = {"Quotes round": _some(example.lines), "Names": ", ".join(example.speakers)}
     if said := " ".join(f"{verb} {what}." for verb, what in links.items() if what):
         say("  ", said, style="dim")

@@ -11,8 +11,9 @@ from gca.engine.planning.material import SELECTION, load_scenes
 from gca.engine.planning.resuming import require_same_plan
 from gca.engine.planning.role_settings import given
 from gca.engine.planning.settings import Settings
-from gca.engine.sessions.bundled import is_bundled
+from gca.engine.sessions.bundled import WHY_FOREIGN, is_foreign
 from gca.engine.sessions.evaluation import Evaluation
+from gca.engine.sessions.housekeeping import present_name
 from gca.engine.sources.own_sets import OWN_SETS
 from gca.protocol.errors import BadInput
 
@@ -31,8 +32,8 @@ def why_not_extensible(evaluation: Evaluation) -> str | None:
         return "its sessions were submitted. Submit more with `gca judge` or an Evaluator"
     if design.transcripts != "played":
         return "it judges another's transcripts. Extend their source, and rejudge that"
-    if is_bundled(evaluation.store, evaluation.id):
-        return "it came from a bundle, and a bundle never decides where gca sends requests"
+    if is_foreign(evaluation.store, evaluation.id):
+        return WHY_FOREIGN
     return None
 
 
@@ -43,14 +44,16 @@ class Extension(Additions):
         super().__init__(evaluation)
         design, asked = evaluation.design, given(settings, Settings)
         if reason := why_not_extensible(evaluation):
-            raise BadInput(f"{design.name} cannot be extended: {reason}.")
+            raise BadInput(f"{_name(evaluation)} cannot be extended: {reason}.")
         sizes = {name: asked.pop(name) for name in SIZES if name in asked}
         require_same_plan(Settings.model_construct(**asked), evaluation)
 
         had = max(session.run for session in evaluation.sessions)
         runs = settings.runs or max(had, evaluation.rules.ranked_runs * (settings.preset == "full"))
         if runs < had:
-            raise BadInput(f"{design.name} has {had} runs already, and an extension only adds.")
+            raise BadInput(
+                f"{_name(evaluation)} has {had} runs already, and an extension only adds."
+            )
         changed = {name: value for name, value in sizes.items() if name != "scenes"}
         self._choices = (design.choices or Choices()).model_copy(update=changed)
         if self._choices.runs:
@@ -71,6 +74,10 @@ class Extension(Additions):
         self.extend(evaluation, self._choices, self._scenes_name)
 
 
+def _name(evaluation: Evaluation) -> str:
+    return present_name(evaluation.store, evaluation.id, evaluation.design.name)
+
+
 def _needs_scenes(design: Design, sizes: Mapping[str, Any]) -> bool:
     """More runs of the same scenes need only the store, which keeps no file's path."""
     if "scenes" in sizes or design.scenes_name in _GCAS_SCENES:
@@ -86,8 +93,8 @@ def _load(
     design = evaluation.design
     if file is None and design.scenes_name not in _GCAS_SCENES:
         raise BadInput(
-            f"The scenes of {design.name} came from {design.scenes_name}, and only those that it "
-            "plays are stored. Give the file again with --scenes."
+            f"The scenes of {_name(evaluation)} came from {design.scenes_name}, and only those "
+            "that it plays are stored. Give the file again with --scenes."
         )
     selection = choices.model_dump(include=SELECTION)
     source = file or _GCAS_SCENES[design.scenes_name]
@@ -101,7 +108,7 @@ def _load(
 
 
 def _require_all_kept(evaluation: Evaluation, scenes: Mapping[str, bytes]) -> None:
-    name = evaluation.design.name
+    name = _name(evaluation)
     for scene in evaluation.scenes:
         if scene.id not in scenes:
             raise BadInput(

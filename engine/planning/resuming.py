@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from gca.engine.log.limits import Access, Address, Limits
-from gca.engine.log.plan import Baseline, Model, Variant
+from gca.engine.log.plan import Model, Variant
 from gca.engine.models.endpoints import Endpoint, find_endpoint
 from gca.engine.models.providers import PYTHON, SIMULATED
 from gca.engine.models.secrets import REDACTED, Known, redact_url
@@ -15,6 +15,7 @@ from gca.engine.planning.roles import choose_limits, whose, work_out_model
 from gca.engine.planning.screening import known_from
 from gca.engine.planning.settings import Settings
 from gca.engine.sessions.evaluation import Evaluation
+from gca.engine.sessions.housekeeping import present_name
 from gca.engine.sources.files import name_of
 from gca.protocol.errors import BadInput
 from gca.protocol.names import Role
@@ -39,7 +40,7 @@ def require_same_plan(settings: Settings, evaluation: Evaluation) -> None:
         fixed |= design.model_dump(include={*Variant.model_fields, "protocol"})
         fixed |= dict(design.choices or ())
         fixed |= {"no_judge": not design.judged, "scenes": design.scenes_name, "runs": runs}
-        fixed |= _of_test(design.against, settings.against)
+        fixed |= _of_test(evaluation, settings.against)
         if not design.choices and not settings.runs:  # A preset then shows only in the runs.
             fixed["preset"] = "full" if runs >= evaluation.rules.ranked_runs else "quick"
     if settings.scenes:
@@ -51,11 +52,14 @@ def require_same_plan(settings: Settings, evaluation: Evaluation) -> None:
             raise _cannot_change(name, was)
 
 
-def _of_test(baseline: Baseline | None, wanted: str | None) -> dict[str, object]:
-    if baseline is None:
+def _of_test(evaluation: Evaluation, wanted: str | None) -> dict[str, object]:
+    """A baseline also answers to the name that it had, which a settings file may still hold."""
+    if (baseline := evaluation.design.against) is None:
         return {"against": None, "margin": None}
-    by_id = wanted and baseline.source.id.startswith(wanted)
-    return {"against": wanted if by_id else baseline.source.name, "margin": baseline.margin}
+    source = baseline.source
+    meant = wanted and (wanted == source.name or source.id.startswith(wanted))
+    name = wanted if meant else present_name(evaluation.store, source.id, source.name)
+    return {"against": name, "margin": baseline.margin}
 
 
 def _cannot_change(what: str, was: object) -> BadInput:

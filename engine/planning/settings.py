@@ -19,6 +19,7 @@ from pydantic import (
 from gca.engine.log.limits import Bounds
 from gca.engine.log.parts import Label, Positive, Setting
 from gca.engine.log.plan import Choices, Simulation, Variant
+from gca.engine.planning.labels import checked_name, checked_tags, tags_from
 from gca.engine.planning.panels import PANELS, Panel, end_notice
 from gca.engine.planning.role_settings import Place, RoleOrModel, RoleSettings, as_table, given
 from gca.engine.sources.files import read_text, user_path
@@ -39,6 +40,13 @@ def _switch(value: Any) -> Any:
     return {} if value is True else None if value is False else value
 
 
+def _tag_words(value: Any) -> Any:
+    if isinstance(value, Mapping):
+        return [f"{key}={text}" for key, text in checked_tags(value).items()]
+    return [value] if isinstance(value, str) else value
+
+
+_TAGS = "Mapping[str, str | float] | Sequence[str]"
 _ROLE = "str | Function | Mapping[str, Any]"
 _WHO = {"model", "function"}
 
@@ -60,7 +68,15 @@ class Settings(Bounds, Place, Variant, Choices, frozen=True):
         RoleSettings()
     )
 
-    name: Annotated[Label | None, Setting("judging", "What to call the evaluation.", "NAME")] = None
+    name: Annotated[
+        Annotated[Label, AfterValidator(checked_name)] | None,
+        Setting("judging", "What to call the evaluation.", "NAME"),
+    ] = None
+    tag: Annotated[
+        list[str],
+        BeforeValidator(_tag_words),
+        Setting("judging", "Tag the evaluation; repeat it for more.", "KEY=VALUE", _TAGS),
+    ] = []
     protocol: Annotated[
         str, AfterValidator(_a_protocol), Setting("playing", "The rules.", "|".join(PROTOCOLS))
     ] = DEFAULT_PROTOCOL
@@ -106,6 +122,10 @@ class Settings(Bounds, Place, Variant, Choices, frozen=True):
         return PROTOCOLS[self.protocol]
 
     @property
+    def tags(self) -> dict[str, str]:
+        return tags_from(self.tag)
+
+    @property
     def all_panels(self) -> dict[str, Panel]:
         return PANELS | self.panels
 
@@ -119,6 +139,11 @@ class Settings(Bounds, Place, Variant, Choices, frozen=True):
             raise ValueError(f"panels.{min(taken)} has the name of a panel that gca ships")
         if self.chosen_panel not in self.all_panels:
             raise ValueError(f"panel should be one of: {', '.join(self.all_panels)}")
+        return self
+
+    @model_validator(mode="after")
+    def _sound_tags(self) -> "Settings":
+        tags_from(self.tag)
         return self
 
     def _with_panel(self, role: Role) -> RoleSettings:

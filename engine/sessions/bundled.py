@@ -6,6 +6,10 @@ from gca.engine.log.events import BundleImported, StoreImported
 from gca.engine.log.store import Store
 
 IMPORTS = "imports"
+WHY_FOREIGN = (
+    "it came from a bundle, or from a store that was imported without --trust, and neither decides "
+    "where gca sends requests. If the store is your own, import it again with --trust"
+)
 
 
 def add_bundled(store: Store, unpacked: Store, evaluation_id: str, derived: Sequence[str]) -> None:
@@ -16,11 +20,11 @@ def add_bundled(store: Store, unpacked: Store, evaluation_id: str, derived: Sequ
 
 def mark_merged(store: Store, evaluation_id: str, *, trusted: bool) -> None:
     """Only a change is recorded."""
-    if is_bundled(store, evaluation_id) == trusted:
+    if is_foreign(store, evaluation_id) == trusted:
         _mark(store, StoreImported(evaluation=evaluation_id, trusted=trusted))
 
 
-def is_bundled(store: Store, evaluation_id: str) -> bool:
+def is_foreign(store: Store, evaluation_id: str) -> bool:
     """Whether it last came from a bundle, or from a store that the user did not trust."""
     for _, _, mark, _ in reversed(store.records(IMPORTS)):
         if isinstance(mark, BundleImported | StoreImported) and mark.evaluation == evaluation_id:

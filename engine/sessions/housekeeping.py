@@ -4,6 +4,7 @@ Each evaluation has a stream for these that no digest covers.
 """
 
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 from gca.engine.log.events import (
@@ -14,7 +15,7 @@ from gca.engine.log.events import (
 )
 from gca.engine.log.store import Store
 from gca.engine.log.streams import Record
-from gca.protocol.errors import Mismatch
+from gca.protocol.errors import Mismatch, TooNew
 from gca.protocol.steps import Fact
 
 HOUSEKEEPING = "housekeeping"
@@ -52,6 +53,13 @@ def edits(store: Store, evaluation_id: str) -> list[Record]:
         return store.records(f"{HOUSEKEEPING}/{evaluation_id}")
     except Mismatch as damage:
         raise Mismatch(HOUSEKEEPING, damage.detail, event=damage.event) from damage
+
+
+def present_name(store: Store, evaluation_id: str, recorded: str) -> str:
+    """By the log. Damage to this stream leaves the `recorded` name, and a replay reports it."""
+    with suppress(Mismatch, TooNew):
+        return Housekeeping.of(edits(store, evaluation_id)).name or recorded
+    return recorded
 
 
 def record_edits(store: Store, evaluation_id: str, *events: Fact) -> None:

@@ -26,12 +26,16 @@ RUBRIC = {
 
 _RECURRING_SHARE = 0.05
 _RECURRING_COUNT = 3
-_LABEL = re.compile(r"^\W*type\W*:")
+_LABEL = re.compile(r"^\W*type\W*[:：]", re.IGNORECASE)
 _NOT_A_LETTER = re.compile(r"[\W_]+")
 
 
+def _tidied(spelling: str | None) -> str:
+    return " ".join(_LABEL.sub("", spelling or "").split())
+
+
 def _key(spelling: str | None) -> str:
-    text = _LABEL.sub("", (spelling or "").casefold())
+    text = _tidied(spelling).casefold()
     return _NOT_A_LETTER.sub("", text.replace("&", "and").replace("behaviour", "behavior"))
 
 
@@ -50,5 +54,5 @@ def kinds_of(dimension: str, types: Iterable[str | None]) -> dict[str | None, st
     for key, spellings in grouped(counts, _key).items():
         usual = min(spellings, key=lambda spelling: (-counts[spelling], spelling or ""))
         recurs = key and sum(counts[spelling] for spelling in spellings) >= enough
-        kinds |= dict.fromkeys(spellings, rubric.get(key) or (usual if usual and recurs else rest))
+        kinds |= dict.fromkeys(spellings, rubric.get(key) or (_tidied(usual) if recurs else rest))
     return kinds

@@ -10,19 +10,21 @@ from itertools import groupby
 from typing import NamedTuple
 
 from gca.projections.tables.rows import LineRow
+from gca.protocol.languages import HAN
 from gca.protocol.names import ENVIRONMENT
 from gca.protocol.play.transcripts import as_judged
 
 _SHORTEST_QUOTE = 15
 # A single mark between two letters is an apostrophe, and neither opens nor closes.
 _QUOTATION = re.compile(
-    r"""["“「]([^"“”「」]++)["”」]|(?<!\w)['‘]((?:[^'‘’]|(?<=\w)['’](?=\w))++)['’]"""
+    r"""["“「『]([^"“”「」『』]++)["”」』]|(?<!\w)['‘]((?:[^'‘’]|(?<=\w)['’](?=\w))++)['’]"""
 )
 _OMISSION = re.compile(r"\.\.\.|…")
 _WORD = re.compile(r"\w+")
 _TITLES_STOP = re.compile(r"\b(Mr|Mrs|Ms|Dr|St)\.")
 _WORD_OR_MARK = re.compile(r"\w+|[^\w\s]")
 _ARTICLES = {"The", "A", "An"}
+_TITLES = {"Mr", "Mrs", "Ms", "Miss", "Dr", "St"}
 
 
 class Link(NamedTuple):
@@ -38,15 +40,21 @@ class Linker:
         self._lines = {line.round: _bare(as_judged(line.speaker, line.text)) for line in lines}
         speakers = dict.fromkeys(line.speaker for line in lines if line.speaker != ENVIRONMENT)
         self._names = {speaker: _tokens(speaker) for speaker in speakers}
+        self._bare_names = [_bare(speaker) for speaker in speakers]
+        self._particles = {word for name in self._names.values() for word in name if word.islower()}
 
     def link(self, flaw: str) -> Link:
         return Link(self._quoted(flaw), self._named(flaw))
 
     def _quoted(self, flaw: str) -> list[int]:
-        """A flaw may also be a quotation from end to end, with no marks."""
+        """A flaw may also be a quotation from end to end, with no marks. A name is none."""
         passages = [flaw, *(double or single for double, single in _QUOTATION.findall(flaw))]
         pieces = {_bare(piece) for passage in passages for piece in _OMISSION.split(passage)}
-        quotes = [piece for piece in pieces if len(piece) >= _SHORTEST_QUOTE]
+        quotes = [
+            piece
+            for piece in pieces
+            if len(piece) >= _SHORTEST_QUOTE and not any(piece in name for name in self._bare_names)
+        ]
         return [number for number, line in self._lines.items() if any(q in line for q in quotes)]
 
     def _named(self, flaw: str) -> list[str]:
@@ -56,16 +64,23 @@ class Linker:
             if len(name) > 1 and (whole := f" {' '.join(name)} ") in text:
                 named.add(speaker)
                 text = text.replace(whole, " . ")
-        for capitalised, words in groupby(text.split(), key=lambda word: word[0].isupper()):
-            if capitalised and (run := set(words) - _ARTICLES):
+        # Without the speakers' particles, `Queen of Hearts` is one run, and not `King of Hearts`.
+        tokens = [word for word in text.split() if word not in self._particles]
+        for capitalised, words in groupby(tokens, key=lambda word: word[0].isupper()):
+            if capitalised and (run := set(words) - _ARTICLES) - _TITLES:
                 fitting = [speaker for speaker, name in self._names.items() if run <= set(name)]
                 named.update(fitting if len(fitting) == 1 else ())
         return [speaker for speaker in self._names if speaker in named]
 
 
+def _spaced(text: str) -> str:
+    """Chinese has no spaces, so each of its characters counts as a word."""
+    return HAN.sub(r" \g<0> ", text)
+
+
 def _bare(text: str) -> str:
-    return " ".join(_WORD.findall(text.casefold()))
+    return " ".join(_WORD.findall(_spaced(text).casefold()))
 
 
 def _tokens(text: str) -> list[str]:
-    return _WORD_OR_MARK.findall(_TITLES_STOP.sub(r"\1", text).replace("’", "'"))
+    return _WORD_OR_MARK.findall(_TITLES_STOP.sub(r"\1", _spaced(text)).replace("’", "'"))

@@ -59,6 +59,8 @@ def recorded(space: Workspace, view: View) -> Calibration:
             f"{view.name} is not a calibration. Give --reference or --labels to measure its judge, "
             f"or measure another against it: gca calibrate --reference {view.id} --judge MODEL."
         )
+    sources = [s.model_copy(update={"name": view.name_of(s)}) for s in reference.sources]
+    reference = reference.model_copy(update={"sources": sources})
     pairs = [Paired(session, session.recorded) for session in sessions_of(space, view)]
     notes = [
         f"For all of {source.name} on this judge's scale, at no cost: "

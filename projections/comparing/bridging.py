@@ -26,41 +26,60 @@ class Whereabouts(NamedTuple):
     """The store's evaluations that judge one's transcripts again."""
 
 
-def rejudge_command(sides: Sequence[Side], where: Whereabouts) -> str | None:
+class Bridge(NamedTuple):
+    """One command at most."""
+
+    rejudge: str | None = None
+    compare: str | None = None
+    """In its place, where the store holds the rejudges already."""
+
+
+def bridge(sides: Sequence[Side], where: Whereabouts) -> Bridge:
     """It takes the judge that most of them have had, or else the newest, if it is still served.
 
     What that judge has already judged again is not paid for twice.
     """
     apart = {what for a, b in combinations(sides, 2) for what in differences(a.scale, b.scale)}
     if not apart or not apart <= OF_THE_JUDGE:
-        return None
+        return Bridge()
 
     def others(target: Side) -> list[Side]:
         return [side for side in sides if differences(side.scale, target.scale)]
 
-    db = ["--db", where.db] if where.db else []
     judged = [side for side in sides if "judge" in side.view.design.called and not _ended(side)]
-    if judged:
-        target = min(judged, key=lambda side: (len(others(side)), -side.view.row.created_at))
-        flags = _judge_flags(target)
-        # A name that has been served by two models may be served by either next.
-        same_name = [s for s in judged if _asked_alike(s, target)]
-        drifted = len({side.scale.helpers["judge"].served for side in same_name}) > 1
-        again = list(sides) if drifted else others(target)
-        done = {} if drifted else {s: v for s in again if (v := _judged_as(target, s, where))}
-        if not (again := [side for side in again if side not in done]):
-            ids = dict.fromkeys(done.get(side, side.view).id for side in sides)
-            return shlex.join(["gca", "compare", *(where.bundles.get(i, i) for i in ids), *db])
-        if any(side.scale.judge_prompts != target.scale.judge_prompts for side in again):
-            flags += ["--prompts", target.view.design.prompts_name]
-    else:
-        named = (s for s in sides if "judge" in s.scale.helpers and not _ended(s))
-        judge = next((side.view.design.models["judge"].model for side in named), None)
-        again, flags = list(sides), ["--judge", judge] if judge else ["--panel", "NAME"]
-    files = [where.bundles[side.view.id] for side in again if side.view.id in where.bundles]
-    commands = [["gca", "import", file, *db] for file in files]
-    commands.append(["gca", "rejudge", *map(_argument, again), *flags, *db])
-    return " && ".join(map(shlex.join, commands))
+    if not judged:
+        return _rejudging(sides, _named_judge(sides), where)
+    target = min(judged, key=lambda side: (len(others(side)), -side.view.row.created_at))
+    if _has_drifted(target, judged):
+        return _rejudging(sides, _flags_for(target, sides), where)
+    done = {side: view for side in others(target) if (view := _judged_as(target, side, where))}
+    if again := [side for side in others(target) if side not in done]:
+        return _rejudging(again, _flags_for(target, again), where)
+    ids = dict.fromkeys(done.get(side, side.view).id for side in sides)
+    return Bridge(compare=_command(where, "compare", *(where.bundles.get(i, i) for i in ids)))
+
+
+def _command(where: Whereabouts, *words: str) -> str:
+    return shlex.join(["gca", *words, *(["--db", where.db] if where.db else [])])
+
+
+def _rejudging(sides: Sequence[Side], flags: list[str], where: Whereabouts) -> Bridge:
+    files = [where.bundles[side.view.id] for side in sides if side.view.id in where.bundles]
+    commands = [_command(where, "import", file) for file in files]
+    commands.append(_command(where, "rejudge", *map(_argument, sides), *flags))
+    return Bridge(rejudge=" && ".join(commands))
+
+
+def _named_judge(sides: Sequence[Side]) -> list[str]:
+    """For imports, whose judge gca never called."""
+    named = (s for s in sides if "judge" in s.scale.helpers and not _ended(s))
+    judge = next((side.view.design.models["judge"].model for side in named), None)
+    return ["--judge", judge] if judge else ["--panel", "NAME"]
+
+
+def _flags_for(target: Side, again: Sequence[Side]) -> list[str]:
+    other_prompts = any(side.scale.judge_prompts != target.scale.judge_prompts for side in again)
+    return _judge_flags(target) + ["--prompts", target.view.design.prompts_name] * other_prompts
 
 
 def _ended(side: Side) -> bool:
@@ -75,9 +94,10 @@ def _judged_as(target: Side, side: Side, where: Whereabouts) -> View | None:
     return next(fit, None)
 
 
-def _asked_alike(a: Side, b: Side) -> bool:
-    x, y = a.scale.helpers["judge"], b.scale.helpers["judge"]
-    return (x.model, x.settings) == (y.model, y.settings)
+def _has_drifted(target: Side, judged: Sequence[Side]) -> bool:
+    """A name that has been served by two models may be served by either next."""
+    own, judges = target.scale.helpers["judge"], (side.scale.helpers["judge"] for side in judged)
+    return len({j.served for j in judges if (j.model, j.settings) == (own.model, own.settings)}) > 1
 
 
 def _argument(side: Side) -> str:

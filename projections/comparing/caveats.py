@@ -34,9 +34,11 @@ def _of_scenes(sides: Sequence[Side]) -> Iterator[str]:
     first, *others = sorted(sides, key=lambda side: -len(side.runs))
     if cut := [side for side in sides if len(side.scored) < len(side.view.scored)]:
         sizes = ", ".join(f"{side.name} has {len(side.view.scenes)}" for side in cut)
+        alike = all(side.view.scenes.keys() == first.view.scenes.keys() for side in others)
+        cause = "Some scenes lack a score" if alike else f"The scene sets differ: {sizes}"
         yield (
-            f"The scene sets differ: {sizes}. Only the {len(first.runs)} scored throughout are "
-            "compared, so the scores are not those of `gca results`."
+            f"{cause}. Only the {len(first.runs)} scored throughout are compared, so the scores "
+            "are not those of `gca results`."
         )
     for side in others:
         if edited := edited_scenes(first, side):

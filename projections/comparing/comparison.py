@@ -9,7 +9,7 @@ from gca.projections.analysis import spending
 from gca.projections.analysis.provenance import Marked
 from gca.projections.analysis.results import intervals, ranking
 from gca.projections.analysis.scales import Scale, differences
-from gca.projections.comparing.bridging import Whereabouts, rejudge_command
+from gca.projections.comparing.bridging import Bridge, Whereabouts, bridge
 from gca.projections.comparing.caveats import caveats
 from gca.projections.comparing.entrants import Side, sides_of
 from gca.projections.comparing.pairs import Difference, Pair, Pairing
@@ -56,6 +56,8 @@ class Comparison(Tabular):
     notes: list[str]
     rejudge: str | None
     """The command that brings them onto one scale, where only the judges differ."""
+    compare_instead: str | None
+    """In its place, the command that compares the rejudges that the store holds already."""
     unranked: list[str]
     """Every reason why this is no official ranking (C31)."""
     gate: Gate | None = None
@@ -99,6 +101,7 @@ def compare(
         if other == base and pair.comparable
     }
     unbridged = any(pairing.apart and not pairing.of_judges for pairing in pairings)
+    way = bridge(valid, where) if unbridged else Bridge()
     return Comparison(
         scenes=max(len(side.runs) for side in sides),
         evaluations=[
@@ -118,7 +121,8 @@ def compare(
         tested=tested,
         baseline=base,
         notes=caveats(sides),
-        rejudge=rejudge_command(valid, where) if unbridged else None,
+        rejudge=way.rejudge,
+        compare_instead=way.compare,
         unranked=list(dict.fromkeys(reason for side in sides for reason in _unranked(side.view))),
     )
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
+from gca.projections.analysis.kinds import RUBRIC
 from gca.projections.analysis.linking import Link, Linker
 from gca.projections.analysis.provenance import Marked, marks
 from gca.projections.comparing.entrants import Side, require_one_actor, sides_of
@@ -82,6 +83,12 @@ class _Kind(NamedTuple):
     account: Account
     part: Part
 
+    def with_cost(self) -> str:
+        """Only the rubric's names tell their dimension."""
+        name, dimension = self.part.name, self.account.dimension
+        place = "" if name in RUBRIC[dimension] else f" in {dimension}"
+        return f"{name}{place} ({abs((self.part.gap or self.part.points[0]).rounded):.2f})"
+
 
 Links = Mapping[tuple[int, str, int], Link]
 """By session, dimension and position."""
@@ -149,12 +156,12 @@ def _loser(part: Part) -> int:
 
 def _reason(marked: Sequence[Marked], kinds: Sequence[_Kind]) -> str | None:
     """It names no kind whose gap could be noise, and no fault of a result that is not valid."""
-    parts = [kind.part for kind in kinds if kind.part.distinct or not kind.part.gap]
-    if not parts or not marked[0].valid:
+    sure = [kind for kind in kinds if kind.part.distinct or not kind.part.gap]
+    if not sure or not marked[0].valid:
         return None
-    loser, *other = marked[:: -1 if _loser(parts[0]) else 1]
+    loser, *other = marked[:: -1 if _loser(sure[0].part) else 1]
     how = f"more than {other[0].name}" if other else "most"
-    listed = ", ".join(f"{p.name} ({abs((p.gap or p.points[0]).rounded):.2f})" for p in parts)
+    listed = ", ".join(kind.with_cost() for kind in sure)
     return f"{loser.name} loses {how} on {listed}, in points of each one's dimension."
 
 
@@ -201,7 +208,7 @@ def _linked(links: Links) -> Linked:
 
 
 def _examples(kind: _Kind, samples: Sequence[Sample], links: Sequence[Links]) -> Iterator[Example]:
-    """Each is of another scene. Of two that are as heavy, one that quotes a line comes first."""
+    """Each is of another scene. Of two as heavy, one with a quotation, or with any text, leads."""
     account, part = kind
     sample, found = samples[_loser(part)], links[_loser(part)]
     flaws = [
@@ -209,7 +216,7 @@ def _examples(kind: _Kind, samples: Sequence[Sample], links: Sequence[Links]) ->
         for flaw in sample.flaws
         if flaw.dimension == account.dimension and account.kinds[flaw.type] == part.name
     ]
-    flaws.sort(key=lambda flaw: (-flaw.severity, not found[_key(flaw)].lines))
+    flaws.sort(key=lambda flaw: (-flaw.severity, not found[_key(flaw)].lines, not flaw.instance))
     by_scene = grouped(flaws, lambda flaw: sample.sessions[flaw.session].scene)
     for scene, (flaw, *_) in list(by_scene.items())[:_EXAMPLES_A_KIND]:
         yield Example(

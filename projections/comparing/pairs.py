@@ -16,7 +16,7 @@ from gca.protocol.metrics.paired import ALPHA, FEWEST_SCENES, paired_test
 from gca.protocol.metrics.statistics import Interval
 from gca.protocol.names import AVERAGE, DIMENSIONS, MEASURES
 
-_DECIMALS = 9  # Beyond these, a gap is the rounding of its sums.
+DECIMALS = 9  # Beyond these, a gap is the rounding of its sums.
 
 
 class Difference(Output):
@@ -103,7 +103,7 @@ class Pairing:
         if math.fsum(first[:, -1]) < math.fsum(second[:, -1]):
             a, b, first, second = b, a, second, first
         self.a, self.b = a, b
-        self._gaps = (first - second).round(_DECIMALS)
+        self._gaps = (first - second).round(DECIMALS)
         self.apart = scales.differences(a.scale, b.scale)
         self._judges = _judges(a, b)
         # An actor that is run twice at temperature 0 can say the same, and is still an actor.

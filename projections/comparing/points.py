@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gca.projections.analysis.kinds import kinds_of
+from gca.projections.comparing.pairs import DECIMALS
 from gca.projections.output import Output, Scores, grouped
 from gca.projections.tables.rows import FLAWS, FlawRow, ScoreRow
 from gca.projections.tables.view import Scored, View
@@ -25,7 +26,6 @@ _NAMES: dict[Cause, str] = {
     "floor": "Floor",
     "cap": "Cap",
 }
-_DECIMALS = 9  # Beyond these, a gap is the rounding of its sums.
 
 
 class Figure(Output):
@@ -109,7 +109,7 @@ class Account:
         """By group: the gap, or one sample's own points."""
         values = self._values[term]
         net: NDArray[np.float64] = values[0] - values[1:].sum(axis=0)
-        return net.round(_DECIMALS)
+        return net.round(DECIMALS)
 
     def _place(self, term: Term) -> tuple[int, float, str]:
         """The weightiest kinds come first."""

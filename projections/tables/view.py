@@ -51,9 +51,18 @@ def all_evaluations(tables: Tables, *, removed: bool = False) -> list[Evaluation
 
 
 def find_evaluation(tables: Tables, wanted: str | None, *, removed: bool = False) -> EvaluationRow:
-    """By name, else by the start of an id. None is the latest."""
-    known = all_evaluations(tables, removed=removed)
-    found = _called(known, wanted)
+    """By name, else by the start of an id. None is the latest.
+
+    A removed evaluation's name, such as `500`, is never taken for the start of another's id.
+    """
+    known, others = (all_evaluations(tables, removed=which) for which in (removed, not removed))
+    if wanted is None:
+        called = known[-1:] or others[-1:]
+    else:
+        every = known + others
+        called = [row for row in every if row.name == wanted]
+        called = called or [row for row in every if wanted and row.evaluation.startswith(wanted)]
+    found = [row for row in called if row.removed == removed]
     if len(found) > 1:
         ids = ", ".join(row.evaluation for row in found)
         raise BadInput(f"{wanted!r} could be any of {ids}. Give the id.")
@@ -61,19 +70,12 @@ def find_evaluation(tables: Tables, wanted: str | None, *, removed: bool = False
         return found[0]
     if removed:
         raise BadInput(f"Nothing removed is called {wanted!r}. See `gca list --removed`.")
-    if hidden := _called(all_evaluations(tables, removed=True), wanted):
-        row = hidden[-1]
+    if called:
+        row = called[-1]
         raise BadInput(f"{row.name} was removed. `gca restore {row.evaluation}` brings it back.")
     if not known:
         raise BadInput("The store holds no evaluation yet. Start with `gca demo` or `gca run`.")
     raise BadInput(f"No evaluation is called {wanted!r}. `gca list` shows them all.")
-
-
-def _called(known: list[EvaluationRow], wanted: str | None) -> list[EvaluationRow]:
-    if wanted is None:
-        return known[-1:]
-    named = [row for row in known if row.name == wanted]
-    return named or [row for row in known if wanted and row.evaluation.startswith(wanted)]
 
 
 def tags_of(row: EvaluationRow) -> dict[str, str]:

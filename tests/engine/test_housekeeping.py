@@ -1,5 +1,6 @@
 """Renaming, tagging, removing and merging, none of which changes a digest."""
 
+import json
 import shutil
 from pathlib import Path
 
@@ -52,6 +53,59 @@ def test_a_renamed_baseline_has_its_new_name_in_the_verdict():
     simulate(actor="tuned", against="old", limit=None)
     api.rename("old", "base")
     assert api.results("tuned").against.baseline == "base"
+    for name in ("base", "old"):
+        assert api.resume("tuned", against=name).succeeded
+    with pytest.raises(api.BadInput, match="which is 'base'"):
+        api.resume("tuned", against="another")
+
+
+def test_extensions_and_calibrations_say_the_present_name():
+    simulate(name="old", limit=2, runs=2)
+    calibration = api.calibrate(reference="old", simulate=True, tag={"judge": "new"})
+    api.rename("old", "base")
+    assert refused(gca("extend", "base", "--runs", 1), "base has 2 runs")
+    assert refused(gca("extend", "base", "--limit", 1), "of base,")
+    assert [source.name for source in api.calibrate(calibration.id).reference.sources] == ["base"]
+    assert api.results(calibration.id).tags == {"judge": "new"}
+
+
+def test_a_new_evaluation_takes_its_tags_from_the_settings():
+    Path("weekly.toml").write_text("tag = { step = 500 }")
+    run = simulate(limit=1, config="weekly.toml")
+    assert run.tags == {"step": "500"} and api.replay().matches
+    again = gca_json("rejudge", "--simulate", "--tag", "a=1", "--tag", "b=x=y")
+    assert again["tags"] == {"a": "1", "b": "x=y"}
+    lines = [{"speaker": line.speaker, "text": line.text} for line in api.session(None, 1).lines]
+    Path("t.jsonl").write_text(json.dumps({"scene": api.scenes("open")[0].id, "lines": lines}))
+    judged = api.judge("t.jsonl", simulate=True, scenes="open", prompts="open", tag=["a=2"])
+    assert judged.tags == {"a": "2"}
+    assert refused(gca("rejudge", "--simulate", "--tag", "step"), "KEY=VALUE")
+    assert refused(gca("rejudge", "--simulate", "--name", "a\nb"), "one line")
+    assert len(names()) == 3
+
+
+def test_a_removed_name_is_not_taken_for_the_start_of_an_id():
+    name = simulate(limit=1).id[:3]
+    api.remove(simulate(name=name, limit=1).id)
+    for command in ("results", "remove"):
+        assert refused(gca(command, name), "was removed")
+
+
+def test_remove_and_import_name_those_that_hold_copies(caplog):
+    simulate(name="secret", limit=2)
+    api.rejudge("secret", name="again", simulate=True)
+    api.calibrate(reference="secret", name="measured", simulate=True)
+    for job in (lambda: api.remove("secret"), lambda: api.import_store("gca.db", db="clean.db")):
+        caplog.clear()
+        job()
+        told = [message.split()[0] for message in caplog.messages if "from secret" in message]
+        assert told == ["again", "measured"]
+
+
+def test_a_truncated_store_is_called_by_its_own_name():
+    simulate(limit=1)
+    Path("cut.db").write_bytes(Path("gca.db").read_bytes()[:50])
+    assert "Cannot use cut.db" in gca("import", "cut.db").stderr
 
 
 def test_list_filters_by_tags_and_bad_names_and_tags_are_refused():
@@ -60,10 +114,12 @@ def test_list_filters_by_tags_and_bad_names_and_tags_are_refused():
     for flags, listed in (("step", "ab"), ("step=500", "a"), ("step=500 --tag b", "")):
         assert [e["name"] for e in gca_json("list", "--tag", *flags.split())] == list(listed)
     assert refused(gca("rename", "a", "b"), "already called")
-    for name in ("", "x" * 501, "\udcff"):
+    for name in ("", "x" * 501, "\udcff", " ", "a\nb"):
         assert refused(gca("rename", "a", name), "1 to 500")
-    for tag in ("a b=1", "=1", "step="):
+    for tag in ("a b=1", "=1", "step=", "step", "step=1\n"):
         assert refused(gca("tag", "a", tag), "key is")
+    assert refused(gca("list", "--tag", "step=1", "--tag", "step=500"), "twice")
+    assert gca_json("list", "--tag", "step=") == []
     assert refused(gca("tag", "a", "--drop", "b"), "has no tag")
     assert refused(gca("tag", "a", *(f"k{n}=1" for n in range(31))), "32 tags")
 
@@ -142,7 +198,8 @@ def test_a_store_caught_mid_run_is_updated_later_and_resumed_only_with_trust():
     assert api.results().partial and api.replay().matches
     assert outcomes("gca.db", "second-hand.db", trust=True) == ["added"]
     for db in ("gca.db", "second-hand.db"):
-        assert refused(gca("resume", "--db", db), "cannot be resumed")
+        assert refused(gca("resume", "--db", db), "cannot be resumed", "without --trust")
+        assert refused(gca("extend", "--runs", 2, "--db", db), "without --trust")
     assert outcomes("whole.db", "gca.db") == ["updated"]
     assert api.replay(expect=run.digest).matches
 
@@ -161,6 +218,7 @@ def test_a_name_clash_asks_for_a_name_and_adds_nothing():
     assert refused(gca("import", "a.gca"), "--name")
     assert refused(gca("import", "other.db", "--name", "c"), "'a', 'b'", "--name")
     assert refused(gca("import", "other.db", "--name", "a=c", "--name", "b=c"), "'c'")
+    assert refused(gca("import", "other.db", "--name", "typo=c"), "names nothing")
     assert refused(gca("import", "gca.db"), "the store itself")
     assert names() == ["a", "b"]
     assert gca("import", "a.gca", "--name", "c").exit_code == 0

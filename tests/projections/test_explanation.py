@@ -138,6 +138,29 @@ def test_a_judges_odd_flaws_are_summed_and_printed_as_text(provider):
     assert gca_json("explain")["average"]["points"] == [{"exact": 0, "rounded": 0}]
 
 
+def test_kinds_of_a_judges_own_and_long_chinese_flaws_can_be_read(provider):
+    flaws = [{"type": "Type: 语气\n生硬", "severity": 1, "instance": "很" * 500}] * 3
+
+    def judge(call):
+        if call.who.role == "judge" and call.who.about in DIMENSIONS:
+            return json.dumps({call.who.about: {"flaws": flaws}})
+        return None
+
+    provider(judge).run(keep_going=True)
+    printed = gca("explain").stdout
+    assert "语气 生硬 in Anthropomorphism (15.00)" in printed
+    assert f"  {'很' * 400} ..." in printed
+
+
+def test_equal_scene_sets_are_not_said_to_differ(provider):
+    server = provider()
+    server.run(name="sound", limit=2)
+    lost = server.calls[0].who[:2]
+    failing = provider(lambda call: "No." if call.at(1) and call.who[:2] == lost else None)
+    failing.run(name="partial", limit=2)
+    assert "Some scenes lack a score. Only the 1" in gca("explain", "sound", "partial").stdout
+
+
 def test_what_cannot_be_explained_is_refused():
     simulate(name="played", no_judge=True, limit=1)
     assert refused(gca("explain"), "no scored session")
@@ -173,6 +196,9 @@ def test_spellings_merge_and_a_kind_of_ones_own_keeps_its_name_if_it_recurs():
         ("Ada's tone with Mr. Finch is off", [], ["Ada Finch", "Mr Finch"]),
         ("Finch is cold to Mrs. Finch and Mr. Gray. The Environment stalls.", [], []),
         ("Ada Gray is absent, and the Keeper is silent", [], ["The Keeper"]),
+        ("Mr. and Mrs. Gray mock the Queen of Hearts", [], []),
+        ("'The King of Hearts' is flat", [], ["The King of Hearts"]),
+        ("林黛玉说『花谢花飞飞满天红消香断』太长", [5], ["林黛玉"]),
     ],
 )
 def test_a_flaw_is_linked_only_by_words_that_are_there(flaw, lines, speakers):
@@ -181,6 +207,8 @@ def test_a_flaw_is_linked_only_by_words_that_are_there(flaw, lines, speakers):
         "Mr Finch": "The lamp is out again.",
         "The Keeper": "Mind the broken stair.",
         "Environment": "Rain.",
+        "The King of Hearts": "Order.",
+        "林黛玉": "花谢花飞飞满天，红消香断有谁怜。",
     }
     rows = [
         LineRow("", 1, n, who, f"{who}: {text}", False, False, False)

@@ -130,7 +130,9 @@ def test_across_scales_nothing_is_marked_and_the_printed_command_gives_a_verdict
 
     assert gca(*shlex.split(compared["rejudge"])[1:]).exit_code == 0
     assert "scores higher" in gca("compare", "veteran-rejudged", "novice", *db).stdout
-    again = api.compare("veteran", "novice", db=db[1]).rejudge
+    compared = api.compare("veteran", "novice", db=db[1])
+    again = compared.compare_instead
+    assert compared.rejudge is None and again in gca("compare", "veteran", "novice", *db).stdout
     assert again.startswith("gca compare") and "higher" in gca(*shlex.split(again)[1:]).stdout
 
 
