@@ -6,13 +6,13 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from gca.api.opening import PathLike, opened, output_path, viewing
+from gca.api.opening import PathLike, opened, output_path, store_path, viewing
 from gca.engine.sources.files import replacing
 from gca.projections.analysis import anchoring, diagnosis, rescoring
 from gca.projections.output import Output
 from gca.projections.tables.rows import REBUILT_TABLES
 from gca.projections.tables.view import View, all_evaluations
-from gca.protocol.errors import BadInput
+from gca.protocol.errors import BadInput, Mismatch
 from gca.protocol.judge.scoring import VARIANTS, ScoringRule
 from gca.replay import check
 from gca.replay.outcome import Replay
@@ -101,8 +101,15 @@ def report(
     *,
     db: PathLike | None = None,
 ) -> Path:
-    """Write one self-contained HTML page about the evaluations, replaying each first."""
-    return replay_and_report(evaluations, output, db)[0]
+    """Write one self-contained HTML page about the evaluations, replaying each first.
+
+    If one does not replay, the page is still written and says so, and `Mismatch` is raised.
+    """
+    path, proofs = replay_and_report(evaluations, output, db)
+    if failed := next((proof for proof in proofs if not proof.matches), None):
+        detail = f"it does not replay ({failed.mismatches[0]}). {path} was written, and says so."
+        raise Mismatch(failed.name, detail)
+    return path
 
 
 def replay_and_report(
@@ -121,7 +128,7 @@ def replay_and_report(
             for proof in proofs
         }
         with space.reading():
-            page = render([space.view_of(evaluation_id) for evaluation_id in chosen], statuses)
+            page = render(list(map(space.view_of, chosen)), statuses, str(store_path(db)))
     with replacing(path) as file:
         file.write(page.encode())
     return path, proofs

@@ -105,7 +105,11 @@ def anchor(evaluation: str | None, db: str | None, as_json: bool) -> None:
 def report(
     evaluations: tuple[str, ...], output: str, show: bool, db: str | None, as_json: bool
 ) -> None:
-    """Write one HTML page that opens offline."""
+    """Write one HTML page that opens offline.
+
+    Each evaluation is replayed first. If one does not match, the page says so and the exit code
+    is 1.
+    """
     import webbrowser
 
     from gca import api

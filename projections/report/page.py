@@ -14,11 +14,12 @@ from typing import NamedTuple
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from gca.projections.report.content import ReplayStatus, content, script_json
+from gca.projections.report.notices import notices
 from gca.projections.tables.view import View
 
 _FOLDER = Path(__file__).parent
 _LIBRARY = "chartjs-4.6.4.umd.min.js"
-_STYLES = ("base.css", "parts.css", "overview.css", "sessions.css")
+_STYLES = ("base.css", "parts.css", "overview.css", "sessions.css", "print.css")
 _IMPORT = re.compile(r' from "\./([^"]+)";$', re.MULTILINE)
 
 
@@ -27,9 +28,9 @@ class _Module(NamedTuple):
     integrity: str
 
 
-def render(views: Sequence[View], replays: Mapping[str, ReplayStatus]) -> str:
-    """`replays` is by evaluation id. The page says so if an evaluation has none."""
-    data = content(views, replays)
+def render(views: Sequence[View], replays: Mapping[str, ReplayStatus], db: str) -> str:
+    """`replays` is by evaluation id. `db` names the store, for the commands that the page shows."""
+    data = content(views, replays, db)
     style = "\n".join(map(_read, _STYLES))
     # With its developer tools open, a browser would ask for the source map.
     library = _read(_LIBRARY).partition("//# sourceMappingURL")[0]
@@ -46,6 +47,7 @@ def render(views: Sequence[View], replays: Mapping[str, ReplayStatus]) -> str:
     )
     return templates.get_template("report.html").render(
         evaluations=data["evaluations"],
+        notices=notices(data["evaluations"]),
         data=script_json(data),
         style=style,
         library=library,

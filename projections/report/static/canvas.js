@@ -13,10 +13,21 @@ export function resolved(colour, alpha = 1) {
   return `rgba(${red}, ${green}, ${blue}, ${alpha})`;
 }
 
-export function chartCanvas(label, plan) {
-  const canvas = h("canvas", { role: "img", "aria-label": label });
+export function axis(title, { lines = true, ticks = {}, ...rest } = {}) {
+  return {
+    title: { display: true, text: title },
+    grid: { display: lines, color: resolved("var(--faint)"), tickLength: 6 },
+    border: { color: resolved("var(--line)") },
+    ticks: { maxRotation: 0, ...ticks },
+    ...rest,
+  };
+}
+
+/** `alternative` gives the same figures as text, or leads to them. */
+export function chartFigure(title, description, plan, alternative) {
+  const canvas = h("canvas", { role: "img", "aria-label": `${title}. ${description}` });
   chartPlans.set(canvas, plan);
-  return canvas;
+  return h("figure", h("figcaption", title), h("div.chart", canvas), alternative);
 }
 
 export function drawCharts() {
@@ -26,6 +37,8 @@ export function drawCharts() {
   Object.assign(Chart.defaults, { animation: false, maintainAspectRatio: false, locale: "en-US" });
   Chart.defaults.color = resolved("var(--soft)");
   Chart.defaults.font.family = getComputedStyle(document.body).fontFamily;
-  Chart.defaults.plugins.legend.display = false;
+  const { legend } = Chart.defaults.plugins;
+  Object.assign(legend, { display: false, align: "start" });
+  Object.assign(legend.labels, { usePointStyle: true, boxHeight: 7 });
   for (const canvas of canvases) new Chart(canvas, chartPlans.get(canvas)());
 }

@@ -1,30 +1,39 @@
 // The charts of scores, flaws and length. Each has its figures in text beside it.
 
-import { chartCanvas, resolved } from "./canvas.js";
-import { AVERAGE, DIMENSIONS, MEASURES, SEVERAL } from "./data.js";
+import { axis, chartFigure, resolved } from "./canvas.js";
+import { AVERAGE, DIMENSIONS, FEW, MEASURES, SEVERAL, seriesColour } from "./data.js";
 import { absent, h } from "./dom.js";
-import { counted, fixed, percent, shortened, whole } from "./format.js";
-import { named, note, section, table } from "./parts.js";
+import { asShown, counted, fixed, percent, shortened, whole } from "./format.js";
+import { chooser, field, named, note, section, table } from "./parts.js";
 import { address, addressWith, go, measureIn } from "./router.js";
 
 const SCORE_BIN = 10;
 const SCORE_BINS = 11;
 const FLAW_BINS = 16;
-const POINT_STYLES = ["circle", "triangle", "rect", "rectRot"];
+const POINT_STYLES = ["circle", "triangle", "rect"];
 
-function axis(title, { lines = true, ticks = {}, ...rest } = {}) {
-  return {
-    title: { display: true, text: title },
-    grid: { display: lines, color: resolved("var(--faint)"), tickLength: 6 },
-    border: { color: resolved("var(--line)") },
-    ticks: { maxRotation: 0, ...ticks },
-    ...rest,
-  };
-}
+const sharesCharts = (series) => FEW || series.length === 1;
+const colourOf = (evaluation) => evaluation.colour ?? seriesColour(0);
 
-function figure(title, description, plan, alternative) {
-  const canvas = chartCanvas(`${title}. ${description}`, plan);
-  return h("figure", h("figcaption", title), h("div.chart", canvas), alternative);
+/** A row for each evaluation, where there are too many for bars side by side. */
+function shadedRows(title, across, labels, bars) {
+  const most = Math.max(...bars.flatMap(({ counts, total }) => counts.map((n) => n / total)));
+  const shade = ({ counts, total }, bin) =>
+    counts[bin] > 0 &&
+    h(
+      "span.shade",
+      { "--depth": counts[bin] / total / most, title: counted(counts[bin], "session") },
+      fixed((100 * counts[bin]) / total, 0),
+    );
+  const columns = [
+    { label: across, cell: (row) => named(row.evaluation) },
+    ...labels.map((label, bin) => ({ label, kind: "count", cell: (row) => shade(row, bin) })),
+  ];
+  return h(
+    "figure.broad",
+    h("figcaption", title, h("span.soft", ", in % of each evaluation's sessions")),
+    table(title, columns, bars, "board.shaded"),
+  );
 }
 
 /** `binOf(session)` is a place in `labels`. Anything beyond the last label falls under it. */
@@ -34,9 +43,13 @@ function histogram(title, across, labels, series, binOf) {
     for (const session of scored) counts[Math.min(binOf(session), labels.length - 1)] += 1;
     return { evaluation, counts, total: scored.length };
   });
+  return (sharesCharts(series) ? barChart : shadedRows)(title, across, labels, bars);
+}
+
+function barChart(title, across, labels, bars) {
   const label = ({ datasetIndex, dataIndex }) => {
     const { evaluation, counts } = bars[datasetIndex];
-    return `${shortened(evaluation.name, 28)}: ${counted(counts[dataIndex], "session")}`;
+    return `${evaluation.label}: ${counted(counts[dataIndex], "session")}`;
   };
   const plan = () => ({
     type: "bar",
@@ -44,7 +57,7 @@ function histogram(title, across, labels, series, binOf) {
       labels,
       datasets: bars.map(({ evaluation, counts, total }) => ({
         data: counts.map((count) => count / total),
-        backgroundColor: resolved(evaluation.colour),
+        backgroundColor: resolved(colourOf(evaluation)),
         barPercentage: 0.94,
       })),
     },
@@ -72,14 +85,14 @@ function histogram(title, across, labels, series, binOf) {
     h("summary", "Sessions in each bar"),
     table(title, columns, [...labels.keys()]),
   );
-  return figure(title, "A histogram. Its counts are in the table that follows.", plan, counts);
+  return chartFigure(title, "A histogram. Its counts are in the table that follows.", plan, counts);
 }
 
 function scoreChart(series, measure) {
   const labels = Array.from({ length: SCORE_BINS }, (_, i) =>
     i < SCORE_BINS - 1 ? `${i * SCORE_BIN}–${(i + 1) * SCORE_BIN}` : `${i * SCORE_BIN}+`,
   );
-  const binOf = (session) => Math.floor(session.score(measure) / SCORE_BIN);
+  const binOf = (session) => Math.floor(asShown(session.score(measure)) / SCORE_BIN);
   return histogram("Distribution of scores", measure, labels, series, binOf);
 }
 
@@ -99,32 +112,49 @@ function flawChart(series, measure) {
   return histogram("Flaws in a session", across, labels, series, binOf);
 }
 
-function lengthChart(series, measure) {
-  // Lengths are whole numbers, so without a nudge one evaluation's points would hide another's.
-  const nudge = (i) => (0.5 * (i - (series.length - 1) / 2)) / series.length;
-  const sessionAt = ({ datasetIndex, index }) => series[datasetIndex].scored[index];
+/** Among many, one evaluation is picked out, and the others' sessions stand behind it in grey. */
+function pointGroups(series, picked) {
+  const group = ({ evaluation, scored }) => ({
+    label: evaluation.label,
+    colour: colourOf(evaluation),
+    scored,
+  });
+  if (sharesCharts(series)) return series.map(group);
+  const others = series.filter((each) => each !== picked).flatMap(({ scored }) => scored);
+  return [group(picked), { label: "The others", colour: "var(--line)", scored: others }];
+}
+
+function lengthChart(series, measure, params) {
+  const picked = series.find(({ evaluation }) => evaluation.id === params.get("pick")) ?? series[0];
+  const groups = pointGroups(series, picked);
+  // Lengths are whole numbers, so without a nudge one group's points would hide another's.
+  const nudge = (i) => (0.5 * (i - (groups.length - 1) / 2)) / groups.length;
+  const sessionAt = ({ datasetIndex, index }) => groups[datasetIndex].scored[index];
   const label = ({ datasetIndex, dataIndex }) => {
     const session = sessionAt({ datasetIndex, index: dataIndex });
     return `${shortened(session.scene, 28)}: ${fixed(session.score(measure))}`;
   };
+  const title = ([{ datasetIndex, dataIndex }]) =>
+    sessionAt({ datasetIndex, index: dataIndex }).evaluation.label;
   const plan = () => ({
     type: "scatter",
     data: {
-      datasets: series.map(({ evaluation, scored }, i) => ({
+      datasets: groups.map(({ label, colour, scored }, i) => ({
+        label,
         data: scored.map((session) => ({
           x: session.rounds + nudge(i),
           y: session.score(measure),
         })),
-        backgroundColor: resolved(evaluation.colour, scored.length > 200 ? 0.35 : 0.7),
+        backgroundColor: resolved(colour, scored.length > 200 ? 0.45 : 0.75),
         borderWidth: 0,
-        pointStyle: POINT_STYLES[i % POINT_STYLES.length],
+        pointStyle: POINT_STYLES[i],
         pointRadius: i ? 3.6 : 3,
       })),
     },
     options: {
       // The chart cannot be destroyed while it is handling the click; the hash changes later.
       onClick: (_, [point]) => point && go(sessionAt(point).href),
-      plugins: { tooltip: { callbacks: { label } } },
+      plugins: { tooltip: { callbacks: { title, label } }, legend: { display: groups.length > 1 } },
       scales: {
         x: axis("Lines by characters (R)", { ticks: { precision: 0 } }),
         y: axis(measure, { suggestedMin: 0, suggestedMax: 100, ticks: { maxTicksLimit: 7 } }),
@@ -137,7 +167,15 @@ function lengthChart(series, measure) {
     "Each point opens its session. ",
     h("a", { href }, "List them by length"),
   );
-  return figure("Score against length", "A point for each session.", plan, alternative);
+  const chart = chartFigure("Score against length", "A point for each session.", plan, alternative);
+  if (sharesCharts(series)) return chart;
+  const options = series.map(({ evaluation }) => [evaluation.id, evaluation.label]);
+  const pick = (id) => go(addressWith({ pick: id }));
+  return h(
+    "div.broad",
+    chart,
+    field("Pick out", chooser("pick", options, picked.evaluation.id, pick)),
+  );
 }
 
 export function chartsSection(evaluations, params) {
@@ -158,7 +196,8 @@ export function chartsSection(evaluations, params) {
     h(
       "div.toolbar",
       h("nav.tabs", { "aria-label": "Measure" }, tabs),
-      evaluations.length > 1 &&
+      FEW &&
+        evaluations.length > 1 &&
         h(
           "p.legend",
           series.map(({ evaluation }) => named(evaluation)),
@@ -166,7 +205,7 @@ export function chartsSection(evaluations, params) {
     ),
     h(
       "div.charts",
-      [scoreChart, flawChart, lengthChart].map((chart) => chart(series, measure)),
+      [scoreChart, flawChart, lengthChart].map((chart) => chart(series, measure, params)),
     ),
   );
 }

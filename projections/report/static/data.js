@@ -1,11 +1,16 @@
 // The JSON that content.py wrote, as objects. Fields keep the names of the tables' columns.
 
+import { folded } from "./search.js";
+
 export const DATA = JSON.parse(document.getElementById("data").textContent);
 export const PROTOCOL = DATA.protocol;
 export const DIMENSIONS = PROTOCOL.dimensions;
 export const AVERAGE = PROTOCOL.average;
 export const MEASURES = [AVERAGE, ...DIMENSIONS];
-const SERIES_COLOURS = 6;
+
+/** Few enough to have a colour each, and to share a chart. More are told apart by name. */
+export const FEW = DATA.evaluations.length <= 3;
+export const seriesColour = (place) => `var(--series-${place})`;
 
 function record(tableName, row) {
   return Object.fromEntries(DATA.columns[tableName].map((column, i) => [column, row[i]]));
@@ -16,7 +21,7 @@ const SCENES = DATA.scenes.map((row) => record("scenes", row));
 class Session {
   #tables;
   #read = {};
-  #text;
+  #searched;
 
   constructor(evaluation, { row, scene, cost, tables }) {
     Object.assign(this, record("sessions", row), { evaluation, cost, setting: SCENES[scene] });
@@ -44,18 +49,18 @@ class Session {
     return this.rows("gca_lines")[0]?.[kind] ?? 0;
   }
 
-  /** All that a search looks through, in lower case. */
-  get text() {
-    return (this.#text ??= [
-      this.scene,
-      this.setting.book,
-      this.title,
+  /** The texts that a search looks through, besides those that name the scene. */
+  get passages() {
+    return [
       this.reason,
-      ...this.rows("lines").map((line) => line.text),
-      ...this.rows("flaws").flatMap((flaw) => [flaw.type, flaw.instance]),
-    ]
-      .join("\n")
-      .toLowerCase());
+      ...this.rows("lines").map((line) => line.text.join("")),
+      ...this.rows("flaws").flatMap((flaw) => [flaw.instance, flaw.type]),
+    ].filter(Boolean);
+  }
+
+  get searched() {
+    const all = () => [this.scene, this.setting.book, this.title, ...this.passages];
+    return (this.#searched ??= folded(all().join("\n")));
   }
 }
 
@@ -66,7 +71,7 @@ export const EVALUATIONS = DATA.evaluations.map(({ sessions, ...figures }, i) =>
   return Object.assign(evaluation, {
     name: namesakes.length > 1 ? `${name} (${id})` : name,
     href: `#/evaluation/${id}`,
-    colour: `var(--series-${i % SERIES_COLOURS})`,
+    colour: FEW ? seriesColour(i) : null,
     sessions: sessions.map((session) => new Session(evaluation, session)),
   });
 });
@@ -76,9 +81,11 @@ export const SESSIONS = EVALUATIONS.flatMap((evaluation) => evaluation.sessions)
 export const SESSION_BY_KEY = new Map(SESSIONS.map((session) => [session.key, session]));
 export const evaluationWithId = (id) => EVALUATIONS.find((evaluation) => evaluation.id === id);
 
+const begun = (session) => session.status !== "pending";
+
 /** The sessions of each scene that was played more than once, by any evaluations. */
 export const TAKES = new Map(
-  [...Map.groupBy(SESSIONS, (session) => session.scene)].filter(([, same]) => same.length > 1),
+  [...Map.groupBy(SESSIONS.filter(begun), (s) => s.scene)].filter(([, same]) => same.length > 1),
 );
 
 /** What may have happened in a session, and how to count it. */

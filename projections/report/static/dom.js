@@ -1,8 +1,13 @@
 // Building elements. Strings only ever become text nodes, so nothing in the data can be markup.
 
+import { languageOf } from "./language.js";
+
 export const absent = (value) => value === null || value === undefined || value === false;
 
-/** `h("a.quiet", {href}, "text")`. Attributes are optional; children may be nested or absent. */
+/**
+ * `h("a.quiet", {href}, "text")`. Attributes are optional; children may be nested or absent.
+ * An element is given the language of its own text.
+ */
 export function h(selector, ...children) {
   const [tag, ...classes] = selector.split(".");
   const element = document.createElement(tag);
@@ -15,6 +20,9 @@ export function h(selector, ...children) {
     else if (name.startsWith("--")) element.style.setProperty(name, value);
     else element.setAttribute(name, value === true ? "" : value);
   }
+  const own = children.flat(Infinity).filter((child) => typeof child === "string");
+  const language = languageOf(own.join(""));
+  if (language) element.lang = language;
   return fill(element, children);
 }
 

@@ -12,14 +12,17 @@ import {
   sessionCounts,
   standingSection,
 } from "./measured.js";
-import { command, facts, heading, marks, note, numeric, section, table } from "./parts.js";
+import { command, facts, heading, inStore, marks, note, numeric, section, table } from "./parts.js";
 
 function scoresSection(evaluation) {
   const { results } = evaluation;
   if (!results.sessions.complete) {
     const remedy = results.design.judged
-      ? ["No session is complete. To go on: ", command(`gca resume ${evaluation.id}`)]
-      : ["The sessions were not judged. To score them: ", command(`gca rejudge ${evaluation.id}`)];
+      ? ["No session is complete. To go on: ", command(inStore(`gca resume ${evaluation.id}`))]
+      : [
+          "The sessions were not judged. To score them: ",
+          command(inStore(`gca rejudge ${evaluation.id}`)),
+        ];
     return section("No scores", h("p.empty", remedy));
   }
   const rows = MEASURES.map((measure) => estimateOf(evaluation, results, measure));
@@ -101,7 +104,7 @@ function diagnosisSection({ diagnosis }) {
 export function evaluationView(evaluation, params) {
   const { results } = evaluation;
   return {
-    title: evaluation.name,
+    title: evaluation.label,
     content: [
       heading(
         [h("bdi", evaluation.name), marks(evaluation)],

@@ -11,6 +11,8 @@ function halfToEven(value, digits) {
   return half && text.at(-1) % 2 ? value.toFixed(digits + 1).replace(/\.?5$/, "") : text;
 }
 
+export const asShown = (score) => Number(halfToEven(score, 2));
+
 export function fixed(value, digits = 2) {
   if (absent(value)) return NOTHING;
   // A judge's severity, and so a score, can have a hundred digits.
@@ -31,7 +33,7 @@ export const counted = (count, noun) => `${whole(count)} ${noun}${count === 1 ? 
 export const range = (ends, format = fixed) =>
   ends ? ends.map((x) => format(x)).join(" to ") : NOTHING;
 export const shortened = (text, most) =>
-  text.length > most ? `${text.slice(0, most - 1)}…` : text;
+  text.length > most ? `${text.slice(0, most - 1).toWellFormed()}…` : text;
 
 export function dollars(usd) {
   return absent(usd) ? "unknown" : `$${fixed(usd, usd > 0 && usd < 0.1 ? 4 : 2)}`;

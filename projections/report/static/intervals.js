@@ -1,12 +1,13 @@
 // Estimates and their intervals, drawn inside a table so that each sits beside its figures.
 
-import { h } from "./dom.js";
+import { seriesColour } from "./data.js";
+import { absent, h } from "./dom.js";
 import { fixed, range, signed } from "./format.js";
 
 /** A scale with round ends that holds every estimate `{value, ends}`. */
 function scaleFor(estimates, { zero = false } = {}) {
-  const values = estimates.flatMap(({ value, ends }) => [value, ...(ends ?? [])]);
-  if (zero) values.push(0);
+  const values = estimates.flatMap(({ value, ends }) => [value ?? [], ends ?? []].flat());
+  if (zero || !values.length) values.push(0);
   const [least, most] = [Math.min(...values), Math.max(...values)];
   const span = Math.max(most - least, 6, Math.abs(most) / 1e6);
   const unit = 10 ** Math.floor(Math.log10(span / 6));
@@ -22,11 +23,15 @@ function scaleFor(estimates, { zero = false } = {}) {
 }
 
 function intervalAxis(scale) {
-  // There is room for about seven labels of four digits.
-  const every = scale.step * (scale.ticks.length > 7 ? 2 : 1);
-  const labelled = scale.ticks.filter((tick) => tick % every === 0 && Math.abs(tick) < 1e4);
-  const ticks = labelled.map((tick) => h("span.tick", { "--at": scale.at(tick) }, fixed(tick, 0)));
-  return [h("span.unseen", "Plot"), h("div.track", { "aria-hidden": "true" }, ticks)];
+  // Where the axis is narrow, the style sheet leaves out every second label.
+  const label = (tick) =>
+    h(
+      (tick / scale.step) % 2 ? "span.tick.minor" : "span.tick",
+      { "--at": scale.at(tick) },
+      fixed(tick, 0),
+    );
+  const ticks = scale.ticks.filter((tick) => Math.abs(tick) < 1e4).map(label);
+  return [h("span.unseen", "Plot"), h("div.track.axis", { "aria-hidden": "true" }, ticks)];
 }
 
 function intervalMark(scale, { value, ends, colour, hollow }) {
@@ -37,7 +42,7 @@ function intervalMark(scale, { value, ends, colour, hollow }) {
       h(scale.zero && tick === 0 ? "i.rule.zero" : "i.rule", { "--at": scale.at(tick) }),
     ),
     ends && h("i.whisker", { "--at": scale.at(ends[0]), "--to": scale.at(ends[1]) }),
-    h(hollow ? "i.dot.hollow" : "i.dot", { "--at": scale.at(value) }),
+    !absent(value) && h(hollow ? "i.dot.hollow" : "i.dot", { "--at": scale.at(value) }),
   );
 }
 
@@ -59,5 +64,5 @@ export function intervalColumns(label, estimates, { zero = false } = {}) {
 /** `found` has `scores` and `ci95` by measure. */
 export function estimateOf(evaluation, found, measure) {
   const [value, ends] = [found.scores[measure], found.ci95[measure]];
-  return { evaluation, measure, value, ends, colour: evaluation.colour };
+  return { evaluation, measure, value, ends, colour: evaluation.colour ?? seriesColour(0) };
 }

@@ -1,9 +1,14 @@
 // Three or more evaluations: their scores and ranks, and the gap of every pair.
 
-import { AVERAGE, MEASURES, evaluationWithId } from "./data.js";
+import { AVERAGE, DIMENSIONS, evaluationWithId } from "./data.js";
 import { h } from "./dom.js";
 import { NOTHING, counted, fixed, range, signed } from "./format.js";
-import { marks, named, note, numeric, section, table } from "./parts.js";
+import { estimateOf, intervalColumns } from "./intervals.js";
+import { named, note, numeric, rowMarks, section, table } from "./parts.js";
+import { address } from "./router.js";
+
+/** With more evaluations, a cell of the gaps has room for one short figure. */
+const MOST_ROOMY = 7;
 
 const nameOf = (entrant) => named(evaluationWithId(entrant.id));
 const rankOf = ({ ranks }) => (ranks ? [...new Set(ranks)].join("–") : NOTHING);
@@ -11,19 +16,25 @@ const rankOf = ({ ranks }) => (ranks ? [...new Set(ranks)].join("–") : NOTHING
 export function leaderboardSection({ evaluations: entrants, scenes }) {
   const ranked = entrants.some((entrant) => entrant.ranks);
   const mixed = new Set(entrants.map((entrant) => entrant.scale.id)).size > 1;
+  const rows = entrants.map((e) => ({ ...e, ...estimateOf(evaluationWithId(e.id), e, AVERAGE) }));
   const columns = [
-    { label: "Evaluation", cell: (e) => [nameOf(e), marks(evaluationWithId(e.id))] },
-    mixed && { label: "Scale", cell: (e) => h("code", e.scale.id) },
+    {
+      label: "Evaluation",
+      cell: ({ evaluation }) => [named(evaluation, { link: true }), rowMarks(evaluation)],
+    },
+    mixed && { label: "Scale", kind: "unbroken", cell: (e) => h("code", e.scale.id) },
     ranked && numeric("Rank", rankOf),
-    ...MEASURES.map((measure) =>
-      numeric(measure, (e) => [fixed(e.scores[measure]), h("small", range(e.ci95[measure]))]),
+    ...intervalColumns(AVERAGE, rows),
+    ...DIMENSIONS.map((name) =>
+      numeric(name, (e) =>
+        h("span", { title: `95% interval ${range(e.ci95[name])}` }, fixed(e.scores[name])),
+      ),
     ),
   ];
   return section(
     `Scores on the ${counted(scenes, "shared scene")}`,
-    table("Leaderboard", columns, entrants, "board"),
+    table("Leaderboard", columns, rows, "board"),
     note(
-      "Each score has its 95% interval. ",
       ranked
         ? "A rank is the range that the gaps below leave open."
         : "There are no ranks, as some pairs have no verdict on their actors.",
@@ -31,33 +42,34 @@ export function leaderboardSection({ evaluations: entrants, scenes }) {
   );
 }
 
-function gapCell(pair) {
-  if (!pair) return null;
-  if (!pair.comparable) return h("span.soft", { title: pair.verdict }, "no verdict");
+function gapCell(pair, href, dense) {
   const { mean, ci95, distinct } = pair.differences[AVERAGE];
-  return [
-    h(distinct ? "strong" : "span", { title: pair.verdict }, signed(mean)),
+  const link = (...children) => h("a", { href, title: pair.verdict }, children);
+  if (!pair.comparable) return link(h("span.soft", dense ? NOTHING : "no verdict"));
+  return link(
+    h(distinct ? "strong" : "span", dense ? fixed(mean, 1) : signed(mean)),
     distinct && h("span.unseen", " (told apart)"),
-    h("small", range(ci95, signed)),
-  ];
+    !dense && h("small", range(ci95, signed)),
+  );
 }
 
 export function gapsSection({ evaluations: entrants, pairs, tested }) {
-  const pairOf = (a, b) => pairs.find((pair) => pair.a === a.name && pair.b === b.name);
+  const dense = entrants.length > MOST_ROOMY;
+  const cell = (a, b) => {
+    const pair = pairs.find((each) => each.a === a.name && each.b === b.name);
+    return pair && gapCell(pair, address("why", { a: a.id, b: b.id }), dense);
+  };
   const on = (side) => entrants.filter(({ name }) => pairs.some((pair) => pair[side] === name));
   const columns = [
     { label: "Evaluation", cell: nameOf },
-    ...on("b").map((b) => ({
-      ...numeric(b.name, (a) => gapCell(pairOf(a, b))),
-      head: nameOf(b),
-    })),
+    ...on("b").map((b) => ({ ...numeric(b.name, (a) => cell(a, b)), head: nameOf(b) })),
   ];
   return section(
     "Gaps in the Average, row minus column",
-    table("Gaps between all pairs", columns, on("a"), "board"),
+    table("Gaps between all pairs", columns, on("a"), `board.matrix${dense ? ".dense" : ""}`),
     note(
       "A shaded gap's interval leaves out 0. The intervals are widened to hold together with ",
-      `95%, over the ${counted(tested, "pair")} tested.`,
+      `95%, over the ${counted(tested, "pair")} tested. Each gap opens its pair.`,
     ),
   );
 }

@@ -1,8 +1,7 @@
-// Starting the page: which view each address shows, the menu, the theme and the keys.
+// Starting the page: which view each address shows, the menu and the keys.
 
-import { drawCharts } from "./canvas.js";
 import { comparisonView } from "./comparison.js";
-import { EVALUATIONS, SESSION_BY_KEY, SEVERAL, TAKES, evaluationWithId } from "./data.js";
+import { EVALUATIONS, FEW, SESSION_BY_KEY, SEVERAL, TAKES, evaluationWithId } from "./data.js";
 import { fill, h } from "./dom.js";
 import { evaluationView } from "./evaluation.js";
 import { listView } from "./list.js";
@@ -10,8 +9,9 @@ import { heading, named } from "./parts.js";
 import { address, here, route } from "./router.js";
 import { sessionView } from "./session.js";
 import { takesView } from "./takes.js";
+import { followTheme } from "./theme.js";
 
-const MENU_EVALUATIONS = 4;
+const KEYS = { "/": "#filter-q", j: "a[rel=next]", k: "a[rel=prev]" };
 
 function viewAt(path, params) {
   const [kind, id] = path.split("/");
@@ -20,7 +20,7 @@ function viewAt(path, params) {
   if (kind === "evaluation" && evaluationWithId(id))
     return evaluationView(evaluationWithId(id), params);
   if (path === "sessions") return listView(params);
-  if (kind === "session" && session) return sessionView(session);
+  if (kind === "session" && session) return sessionView(session, params);
   if (path === "takes" && TAKES.size) return takesView(params);
   return {
     title: "Not in this report",
@@ -32,7 +32,7 @@ function showMenu() {
   const { path } = here();
   const item = (text, href, current) => h("a", { href, "aria-current": current && "page" }, text);
   // The comparison links to every evaluation, so a long menu of them is not needed.
-  const own = SEVERAL && EVALUATIONS.length <= MENU_EVALUATIONS ? EVALUATIONS : [];
+  const own = SEVERAL && FEW ? EVALUATIONS : [];
   fill(
     document.querySelector(".masthead nav"),
     item(
@@ -46,28 +46,13 @@ function showMenu() {
   );
 }
 
-function followTheme() {
-  const button = document.getElementById("theme");
-  const system = matchMedia("(prefers-color-scheme: dark)");
-  const set = (dark) => {
-    document.documentElement.dataset.theme = dark ? "dark" : "light";
-    button.setAttribute("aria-pressed", dark);
-    drawCharts();
-  };
-  system.addEventListener("change", () => set(system.matches));
-  button.addEventListener("click", () => set(document.documentElement.dataset.theme !== "dark"));
-  set(system.matches);
-}
-
 function onKey(event) {
-  const typing = event.target.matches("input:not([type=checkbox]), select");
-  if (typing || event.ctrlKey || event.metaKey || event.altKey) return;
-  const selector = { "/": "#filter-q", j: "a[rel=next]", k: "a[rel=prev]" }[event.key];
-  const target = selector && document.querySelector(selector);
-  if (!target) return;
-  event.preventDefault();
-  if (target.href) target.click();
-  else target.focus();
+  const typing = event.target.matches("[type=search]");
+  if (typing || event.ctrlKey || event.metaKey || event.altKey || !KEYS[event.key]) return;
+  event.preventDefault(); // A menu that has the focus would take the letter as a choice.
+  const target = document.querySelector(KEYS[event.key]);
+  if (target?.href) target.click();
+  else target?.focus();
 }
 
 function show() {

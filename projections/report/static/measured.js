@@ -1,9 +1,10 @@
 // What an evaluation measured, and how far that can be trusted.
 
+import { unrankedReasons } from "./caveats.js";
 import { SESSION_BY_KEY, SEVERAL } from "./data.js";
 import { absent, h, joined } from "./dom.js";
 import { ROLE_NAMES, counted, fixed, percent, spent, whole } from "./format.js";
-import { badge, bullets, facts, note, section } from "./parts.js";
+import { badge, bullets, facts, note, prose, section } from "./parts.js";
 import { address } from "./router.js";
 
 const KINDS = {
@@ -37,7 +38,6 @@ export function sessionCounts(evaluation) {
 }
 
 export function replayBadge({ replay }) {
-  if (!replay) return badge("not replayed", "warn");
   return replay.mismatches.length ? badge("did not match", "bad") : badge("matched", "good");
 }
 
@@ -103,7 +103,6 @@ function linesFact(evaluation) {
 
 function replayFact(evaluation) {
   const { replay } = evaluation;
-  if (!replay) return replayBadge(evaluation);
   const compared = Object.entries(replay.compared).filter(([, count]) => count);
   const counts = compared.map(([what, count]) => `${whole(count)} ${what.replaceAll("_", " ")}`);
   return [
@@ -115,20 +114,32 @@ function replayFact(evaluation) {
   ];
 }
 
+/** Each reason once, with the sessions that failed for it. */
+function failuresFact(evaluation) {
+  const link = ({ session }) =>
+    h("a", { href: SESSION_BY_KEY.get(`${evaluation.id}/${session}`).href }, `${session}`);
+  const item = ([reason, same]) => {
+    const more = same.length - MOST_LISTED;
+    return [
+      same.length > 1 ? "Sessions " : "Session ",
+      joined(same.slice(0, MOST_LISTED).map(link), ", "),
+      more > 0 && ` and ${whole(more)} more`,
+      `: ${reason}`,
+    ];
+  };
+  return firstOf([...Map.groupBy(evaluation.results.failures, ({ reason }) => reason)].map(item));
+}
+
 export function standingSection(evaluation) {
-  const { gca, ranking, notes, stopped, failures, partial, mended } = evaluation.results;
+  const { gca, ranking, notes, stopped, partial, mended } = evaluation.results;
   const mends = Object.entries(mended).map(([kind, count]) => `${whole(count)} ${kind}`);
   const played = !absent(gca.rounds.mean);
-  const failure = ({ session, reason }) => [
-    h("a", { href: SESSION_BY_KEY.get(`${evaluation.id}/${session}`).href }, `Session ${session}`),
-    `: ${reason}`,
-  ];
   return section(
     "How it went",
     facts([
       ["Sessions", [sessionCounts(evaluation), partial && [" ", badge("partial", "warn")]]],
-      ["Stopped", stopped],
-      ["Failures", firstOf(failures.map(failure))],
+      ["Stopped", stopped && prose(stopped)],
+      ["Failures", failuresFact(evaluation)],
       ["Lines", linesFact(evaluation)],
       ["Mended", mends.length > 0 && mends.join(", ")],
       [
@@ -137,9 +148,15 @@ export function standingSection(evaluation) {
       ],
       ["Ended early", played && `${percent(gca.early_end_rate)} of sessions`],
       ["Fallbacks", played && `${percent(gca.nsp_fallback_rate)} of the choices of speaker`],
-      ["Notes", bullets(notes)],
+      ["Notes", bullets(notes.map(prose))],
       ["Replay", replayFact(evaluation)],
-      ["Ranking", [ranking.eligible ? "Eligible" : "Not eligible", bullets(ranking.reasons)]],
+      [
+        "Ranking",
+        [
+          ranking.eligible ? "Eligible" : "Not eligible for an official ranking",
+          unrankedReasons(ranking.reasons),
+        ],
+      ],
     ]),
   );
 }

@@ -1,6 +1,6 @@
 // Small pieces that several views share.
 
-import { INCIDENTS } from "./data.js";
+import { DATA, EVALUATIONS, INCIDENTS } from "./data.js";
 import { absent, announce, h, joined } from "./dom.js";
 import { counted, shortened } from "./format.js";
 
@@ -19,19 +19,37 @@ export function heading(title, ...beneath) {
   return h("header.heading", h("h1", title), h("p.byline", joined(beneath, " · ")));
 }
 
-/** An evaluation's name, with its colour in the charts. */
-export function named(evaluation, { link = false } = {}) {
-  const attributes = { href: link && evaluation.href, title: evaluation.name };
-  const name = h("bdi", shortened(evaluation.name, 48));
-  return h(link ? "a.named" : "span.named", { ...attributes, "--colour": evaluation.colour }, name);
+/** An evaluation's short name, with its colour if it has one. */
+export function named({ name, label, href, colour }, { link = false, text = label } = {}) {
+  const attributes = { href: link && href, title: name, "--colour": colour };
+  return h(`${link ? "a" : "span"}.named${colour ? ".keyed" : ""}`, attributes, h("bdi", text));
 }
 
-export function marks({ results }) {
-  return [
-    !results.valid && [" ", badge("not valid", "bad")],
-    ["simulated", "partial"].map((mark) => results[mark] && [" ", badge(mark, "warn")]),
-    results.stopped_early && [" ", badge("stopped early", "warn")],
-  ];
+/** A command line for the store that this report is about. */
+export const inStore = (line) => `${line} --db ${DATA.db}`;
+
+/** One of gca's messages. It puts code in backticks, and a command there may name an evaluation. */
+export function prose(text) {
+  const runnable = (code) => (/^gca \w+ /.test(code) ? inStore(code) : code);
+  return text.split(/`([^`]+)`/).map((piece, i) => (i % 2 ? h("code", runnable(piece)) : piece));
+}
+
+export function marks({ results }, except = []) {
+  const holds = {
+    "not valid": !results.valid,
+    simulated: results.simulated,
+    partial: results.partial,
+    "stopped early": results.stopped_early,
+  };
+  return Object.keys(holds)
+    .filter((mark) => holds[mark] && !except.includes(mark))
+    .map((mark) => [" ", badge(mark, mark === "not valid" ? "bad" : "warn")]);
+}
+
+/** For a row of a table. If all are simulated, the banner says so, and no row repeats it. */
+export function rowMarks(evaluation) {
+  const all = EVALUATIONS.every(({ results }) => results.simulated);
+  return marks(evaluation, all ? ["simulated"] : []);
 }
 
 export function statusBadge({ status }) {
@@ -46,6 +64,12 @@ export function sceneFacts({ setting, scene }) {
 export function trouble(session) {
   const status = statusBadge(session);
   return status && h("p.trouble", status, " ", session.reason);
+}
+
+/** In the place of rows that a session lacks. A damaged one may well have had them. */
+export function missing({ status }, what, otherwise) {
+  const damaged = `The log of this session is damaged, so its ${what} cannot be shown.`;
+  return h("p.empty", status === "damaged" ? damaged : otherwise);
 }
 
 export function incidentsOf(session) {

@@ -3,7 +3,8 @@
 import { PROTOCOL } from "./data.js";
 import { h, joined } from "./dom.js";
 import { shortened } from "./format.js";
-import { badge } from "./parts.js";
+import { languageOf } from "./language.js";
+import { badge, missing } from "./parts.js";
 
 // Neither kind of bracket can be inside the match, so no character is scanned twice.
 const ACTION = /(\([^()]*\)|（[^（）]*）)/;
@@ -15,34 +16,36 @@ function withActions(text) {
   return text.split(ACTION).map((piece, i) => (i % 2 ? h("i.action", piece) : piece));
 }
 
-/** C16: a thought runs from `[` to the next `]` on its line, which is what the others never hear. */
-function withThoughts(line) {
-  const pieces = [];
-  let position = 0;
-  for (;;) {
-    const start = line.indexOf("[", position);
-    const end = start < 0 ? 0 : line.indexOf("]", start) + 1;
-    if (!end) return [pieces, withActions(line.slice(position))];
-    pieces.push(
-      withActions(line.slice(position, start)),
-      h("span.thought", line.slice(start, end)),
-    );
-    position = end;
-  }
+/** The pieces without the speaker's name, if they begin with it, or blank lines at either end. */
+function trimmed(speaker, [first, ...rest]) {
+  const name = [":", "："].map((colon) => speaker + colon).find((each) => first.startsWith(each));
+  const pieces = [name ? first.slice(name.length).replace(/^ +/, "") : first, ...rest];
+  pieces[0] = pieces[0].replace(/^\s*\n/, "");
+  return pieces.with(-1, pieces.at(-1).trimEnd());
 }
 
+/** Every second piece is a thought. One that stands alone takes the space after it when hidden. */
+function withThoughts(pieces) {
+  const spaceAfter = (i) =>
+    i > 0 && !pieces[i - 1].at(-1)?.trim() ? (pieces[i + 1]?.match(/^\s*/)[0] ?? "") : "";
+  return pieces.map((piece, i) =>
+    i % 2
+      ? h("span.unheard", h("span.thought", piece), spaceAfter(i))
+      : withActions(piece.slice(spaceAfter(i - 1).length)),
+  );
+}
+
+/** `text` is in pieces: what the judge reads and what it does not, in turn. */
 function speech({ speaker, text }, ...remarks) {
-  const prefixed = [":", "："].some((colon) => text.startsWith(speaker + colon));
-  const said = (prefixed ? text.slice(speaker.length + 1) : text).trim();
-  // C21: the judge reads all that Environment says, brackets too.
+  const pieces = trimmed(speaker, text);
+  const said = pieces.join("");
   const scenery = speaker === PROTOCOL.environment;
   const long = said.length > LONGEST_MARKED;
   if (long) remarks.push("Too long for its thoughts and actions to be marked or hidden.");
-  const lines = said.split("\n").filter((line) => line.trim());
   return h(
     scenery ? "li.scenery" : "li",
     h("b.speaker", h("bdi", speaker)),
-    lines.map((line) => h("p", { dir: "auto" }, scenery || long ? line : withThoughts(line))),
+    h("p", { dir: "auto", lang: languageOf(said) }, long ? said : withThoughts(pieces)),
     remarks.some(Boolean) && h("div.remarks", joined(remarks, " ")),
   );
 }
@@ -54,7 +57,7 @@ export function fallbackText({ nsp_answer: answer, next_speaker: speaker }) {
 
 export function transcript(session) {
   const lines = session.rows("lines");
-  if (!lines.length) return h("p.empty", "No line was recorded.");
+  if (!lines.length) return missing(session, "lines", "No line was recorded.");
   const given = session.evaluation.results.design.continue_from;
   const spoken = (line) =>
     speech(
@@ -69,7 +72,7 @@ export function transcript(session) {
 export function bookDialogue({ dialogue }) {
   return h(
     "ol.play",
-    JSON.parse(dialogue).map((line) => speech(line)),
+    dialogue.map((line) => speech(line)),
   );
 }
 

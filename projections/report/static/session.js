@@ -1,10 +1,9 @@
 // One session's page.
 
 import { critiqueSection, scoreStrip } from "./critique.js";
-import { SESSIONS, TAKES } from "./data.js";
+import { TAKES } from "./data.js";
 import { absent, h, joined } from "./dom.js";
 import { counted, fixed, whole } from "./format.js";
-import { listed } from "./list.js";
 import {
   heading,
   incidentsOf,
@@ -17,7 +16,8 @@ import {
   trouble,
 } from "./parts.js";
 import { bookDialogue, stageSetting, transcript } from "./play.js";
-import { address } from "./router.js";
+import { withHitsMarked, wordsOf } from "./search.js";
+import { chosenSessions, listAddress, sessionAddress } from "./selection.js";
 import { takesAddress } from "./takes.js";
 import { timelineSection } from "./timeline.js";
 
@@ -30,14 +30,31 @@ function jumpTo(text, target) {
   return h("button.button", { type: "button", onclick }, text);
 }
 
-export function sessionView(session) {
-  const { evaluation, setting } = session;
-  const { sessions, href } = listed.sessions.includes(session)
-    ? listed
-    : { sessions: SESSIONS, href: address("sessions") };
+/** Its place in the list that `params` choose, or in the whole list if they leave it out. */
+function listToolbar(session, params) {
+  const sessions = chosenSessions(params);
   const place = sessions.indexOf(session);
+  if (place < 0) return listToolbar(session, new URLSearchParams());
+  const step = (by) => sessions[place + by] && sessionAddress(sessions[place + by], params);
+  return h(
+    "nav.toolbar",
+    { "aria-label": "Sessions" },
+    h(
+      "span",
+      h("a", { href: listAddress(params, place) }, "Sessions"),
+      ` · ${whole(place + 1)} of ${whole(sessions.length)}`,
+    ),
+    stepper("session", step(-1), step(1)),
+  );
+}
+
+export function sessionView(session, params) {
+  const { evaluation, setting } = session;
+  const words = wordsOf(params.get("q"));
   const book = section("The book", bookDialogue(setting));
   const [critique, timeline] = [critiqueSection(session), timelineSection(session)];
+  const played = withHitsMarked(transcript(session), words);
+  for (const flaws of critique.querySelectorAll(".flaws")) withHitsMarked(flaws, words);
   const details = [
     counted(session.lineCount("total"), "line"),
     !absent(session.bleu) && `BLEU ${fixed(session.bleu)}`,
@@ -45,18 +62,9 @@ export function sessionView(session) {
     ...incidentsOf(session),
   ];
   return {
-    title: `${session.title} · ${evaluation.name}`,
+    title: `${session.title} · ${evaluation.label}`,
     content: [
-      h(
-        "nav.toolbar",
-        { "aria-label": "Sessions" },
-        h(
-          "span",
-          h("a", { href }, "Sessions"),
-          ` · ${whole(place + 1)} of ${whole(sessions.length)}`,
-        ),
-        stepper("session", sessions[place - 1]?.href, sessions[place + 1]?.href),
-      ),
+      listToolbar(session, params),
       heading(
         session.title,
         [named(evaluation, { link: true }), marks(evaluation)],
@@ -73,12 +81,12 @@ export function sessionView(session) {
           jumpTo("Book", book),
           jumpTo("Flaws", critique),
           jumpTo("Calls", timeline),
-          TAKES.has(session.scene) &&
+          TAKES.get(session.scene)?.includes(session) &&
             h("a.button", { href: takesAddress(session) }, "Beside another take"),
         ),
       ),
       stageSetting(setting),
-      h("div.columns", section("As played", transcript(session)), book),
+      h("div.columns", section("As played", played), book),
       critique,
       timeline,
     ],

@@ -3,7 +3,7 @@
 import { dimensionCritique, scoreStrip, scoringKey } from "./critique.js";
 import { DIMENSIONS, SESSION_BY_KEY, TAKES } from "./data.js";
 import { absent, h } from "./dom.js";
-import { fixed, shortened } from "./format.js";
+import { fixed } from "./format.js";
 import {
   badge,
   chooser,
@@ -24,45 +24,58 @@ export function takesAddress(left, right) {
   return address("takes", { left: left.key, right: right?.key });
 }
 
-/** The take most like `model`: by the same evaluation if possible, then of the same run. */
+/** The take by `model`'s evaluation, of the same run if there is one. */
 function takeLike(model, takes) {
   const same = takes.filter((take) => take.evaluation === model.evaluation);
-  const among = same.length ? same : takes;
-  return among.find((take) => take.run === model.run) ?? among[0];
+  return same.find((take) => take.run === model.run) ?? same[0];
+}
+
+/** Another evaluation's take if there is one, and of the same run if there is one. */
+function rivalOf(left) {
+  const rest = TAKES.get(left.scene).filter((take) => take !== left);
+  const rivals = rest.filter((take) => take.evaluation !== left.evaluation);
+  return rivals.find((take) => take.run === left.run) ?? rivals[0] ?? rest[0];
 }
 
 function chosenTakes(params) {
   const [wanted, other] = ["left", "right"].map((side) => SESSION_BY_KEY.get(params.get(side)));
-  const [opening] = TAKES.values().next().value;
-  const left = TAKES.has(wanted?.scene) ? wanted : opening;
-  if (other?.scene === left.scene) return [left, other];
-  const rest = TAKES.get(left.scene).filter((take) => take !== left);
-  const rivals = rest.filter((take) => take.evaluation !== left.evaluation);
-  return [left, takeLike(left, rivals.length ? rivals : rest)];
+  const firsts = Array.from(TAKES.values(), ([first]) => first);
+  const opening = () => firsts.find((s) => rivalOf(s).evaluation !== s.evaluation) ?? firsts[0];
+  const left = TAKES.get(wanted?.scene)?.includes(wanted) ? wanted : opening();
+  const fits = other !== left && TAKES.get(left.scene).includes(other);
+  return [left, fits ? other : rivalOf(left)];
+}
+
+/** For each scene that both sides played, the address of their takes on it. */
+function sharedScenes(left, right) {
+  const addresses = new Map();
+  for (const [scene, takes] of TAKES) {
+    const first = takeLike(left, takes);
+    const second = takeLike(
+      right,
+      takes.filter((take) => take !== first),
+    );
+    if (first && second) addresses.set(scene, takesAddress(first, second));
+  }
+  return addresses;
 }
 
 function takeName({ evaluation, run, average, status }) {
-  return `${shortened(evaluation.name, 60)}, run ${run} (${absent(average) ? status : fixed(average)})`;
+  return `${evaluation.label}, run ${run} (${absent(average) ? status : fixed(average)})`;
 }
 
 export function takesView(params) {
   const pair = chosenTakes(params);
   const [left, right] = pair;
-  const scenes = [...TAKES.keys()];
-  const sceneAddress = (scene) => {
-    if (scene === undefined) return null;
-    const first = takeLike(left, TAKES.get(scene));
-    return takesAddress(
-      first,
-      takeLike(
-        right,
-        TAKES.get(scene).filter((take) => take !== first),
-      ),
-    );
-  };
+  const addresses = sharedScenes(left, right);
+  const scenes = [...addresses.keys()];
+  const sceneAddress = (scene) => addresses.get(scene);
   const options = TAKES.get(left.scene).map((take) => [take.key, takeName(take)]);
   const sideField = (label, side) => {
-    const choose = (key) => go(takesAddress(...pair.with(side, SESSION_BY_KEY.get(key))));
+    const choose = (key) => {
+      const take = SESSION_BY_KEY.get(key);
+      go(takesAddress(...(pair.includes(take) ? [right, left] : pair.with(side, take))));
+    };
     return field(label, chooser(`take-${side}`, options, pair[side].key, choose));
   };
   const place = scenes.indexOf(left.scene);

@@ -11,7 +11,7 @@ import {
   spent,
   whole,
 } from "./format.js";
-import { badge, command, note, numeric, section, table } from "./parts.js";
+import { badge, command, inStore, missing, note, numeric, section, table } from "./parts.js";
 import { fallbackText } from "./play.js";
 
 /** The line whose next speaker each call settled: the last of a run of next-speaker calls does. */
@@ -55,7 +55,7 @@ export function timelineSection(session) {
     const reason = imported
       ? "Imported results have no record of their calls."
       : "No call was made.";
-    return section("Calls", h("p.empty", reason));
+    return section("Calls", missing(session, "calls", reason));
   }
   const start = calls.reduce((first, call) => Math.min(first, call.sent_at), Infinity);
   const length = calls.reduce(
@@ -90,16 +90,18 @@ export function timelineSection(session) {
     {
       kind: "request",
       head: "Print the exact request",
-      cell: (call) => command(`${show} --request ${call.event}`),
+      cell: (call) => command(inStore(`${show} --request ${call.event}`)),
     },
   ];
   return section(
     "Calls",
     note(
       `${counted(calls.length, "call")} over ${duration(length)}. Cost: ${spent(session.cost)}. `,
-      "Press a command to copy it. With ",
+      "Press a command to copy it. Write ",
       h("code", "--response"),
-      " it prints what came back.",
+      " in the place of ",
+      h("code", "--request"),
+      " to print what came back.",
     ),
     table("Calls", columns, calls, "stacked.calls"),
   );
