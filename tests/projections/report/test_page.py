@@ -1,27 +1,31 @@
 """The report as a file, and as a page in Chromium."""
 
-import json
 import re
 import shutil
-import sqlite3
-from contextlib import closing
-from pathlib import Path
-from typing import NamedTuple
+from itertools import count as counter
+from itertools import pairwise
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from gca import api
-from gca.data import FOLDER
-
-OPEN = {"scenes": "open", "prompts": "open"}
-MARKUP = (
-    "</script><script>window.hacked=1</script><img src=x.png onerror='window.hacked=1'>"
-    '<!--<script>"{{ 7*7 }}{% raw %}${7*7}&amp;</title></noscript>'
+from tests.projections.report.reports import (
+    BRACKETS,
+    CHECKPOINT,
+    CHINESE,
+    HOSTILE,
+    MARKUP,
+    STEPS,
+    VERSE,
+    Report,
+    write_report,
 )
-HOSTILE = MARKUP + "W" * 300
-BRACKETS = "[" * 9_000 + "(" * 9_000
+from tests.support import OPEN, gca, open_scenes, simulate, sql, tamper, write_json
+
 DESKTOP, PHONE = 1280, 360
+COLOURS = """[getComputedStyle(document.body).color,
+    Object.values(Chart.instances)[0].data.datasets[0].backgroundColor]"""
+LOADS = counter()
 OFFLINE = [
     "--disable-background-networking",
     "--disable-component-update",
@@ -31,79 +35,8 @@ OFFLINE = [
 ]
 
 
-class Report(NamedTuple):
-    file: Path
-    db: Path
-    results: list[api.Results]
-
-    @property
-    def ids(self):
-        return [found.id for found in self.results]
-
-
-def write_report(db, *results):
-    file = api.report([found.id for found in results], db.with_suffix(".html"), db=db)
-    return Report(file, db, list(results))
-
-
 @pytest.fixture(scope="module")
-def pair(tmp_path_factory):
-    """Sixty sessions, which take two pages. The second actor meets every kind of trouble."""
-    db = tmp_path_factory.mktemp("pair") / "gca.db"
-    trouble = {"faults": 0.5, "errors": 0.02}
-    return write_report(
-        db,
-        api.run(actor="simulated-veteran", runs=4, simulate=True, db=db, **OPEN),
-        api.run(actor="simulated-novice", simulate=trouble, backoff=1e-4, db=db, **OPEN),
-    )
-
-
-@pytest.fixture(scope="module")
-def unfinished(tmp_path_factory):
-    db = tmp_path_factory.mktemp("unfinished") / "gca.db"
-    few = {"limit": 2, "db": db, **OPEN}
-    return write_report(
-        db,
-        api.run(name="unjudged", simulate=True, no_judge=True, **few),
-        api.run(name="unstarted", simulate=True, price="3,10", budget=1e-6, **few),
-        api.run(name="broken", simulate={"errors": 1}, backoff=1e-6, keep_going=True, **few),
-    )
-
-
-@pytest.fixture(scope="module")
-def hostile(tmp_path_factory):
-    """A run with a hostile scene and model name, and an import with hostile replies and flaws."""
-    folder = tmp_path_factory.mktemp("hostile")
-    db, scenes = folder / "gca.db", folder / "scenes.json"
-    scene = json.loads((FOLDER / "scenes.json").read_text(encoding="utf-8"))[0]
-    scene = json.loads(json.dumps(scene).replace("Mr. Bennet", "<b>" + "N" * 80))
-    scene |= {"book": MARKUP, "topic": HOSTILE, "scenario": HOSTILE}
-    scene["dialogues"][0]["message"] = HOSTILE
-    scenes.write_text(json.dumps([scene]))
-    played = api.run(
-        actor=HOSTILE, name=HOSTILE, scenes=scenes, prompts="open", simulate=True, db=db
-    )
-
-    files = api.export(output=folder, format="coser", db=db).files
-    simulation, evaluation = (json.loads(file.read_text()) for file in files)
-    lines = simulation[0]["simulation"][::2]
-    lines[0]["content"] = f"[a [nested] {HOSTILE} (bows) [left open\nacross lines]"
-    lines[1]["content"] = BRACKETS
-    lines[2]["content"] = "[a] (b) " * 3_000
-    (case,) = evaluation["cases"].values()
-    del case["simulation_str"]
-    case["critique"]["Anthropomorphism"]["flaws"] = [
-        {"type": HOSTILE, "instance": HOSTILE, "severity": HOSTILE},
-        {"type": {"__proto__": 1}, "severity": -(10**90)},
-    ]
-    for file, document in zip(files, (simulation, evaluation), strict=True):
-        file.write_text(json.dumps(document))
-    imported = api.import_results(files[0], files[1], name=MARKUP, db=db)
-    return write_report(db, played, imported.results)
-
-
-@pytest.fixture(scope="module")
-def browser(pair, unfinished, hostile):
+def browser(pair, many, written, unfinished, hostile):
     """The reports come first, so that they are not made inside playwright's event loop."""
     names = ("chromium", "chromium-browser", "google-chrome")
     program = next(filter(None, map(shutil.which, names)), None)
@@ -113,25 +46,34 @@ def browser(pair, unfinished, hostile):
         yield playwright.chromium.launch(executable_path=program, args=OFFLINE)
 
 
+@pytest.fixture(scope="module")
+def tab(browser):
+    """One for all the tests, as a new one costs more than most of them."""
+    return browser.new_page(offline=True)
+
+
 @pytest.fixture
-def visit(browser):
-    """Opens a report. Any console message, error or request for another file fails the test."""
+def visit(tab):
+    """Loads a report afresh. A console message, error or request for another file fails the test."""
     problems = []
-    pages = []
+    listeners = {
+        "console": lambda message: problems.append(message.text),
+        "pageerror": lambda error: problems.append(str(error)),
+        "request": lambda r: None if r.is_navigation_request() else problems.append(r.url),
+    }
 
-    def open_page(report, route="", width=DESKTOP, **options):
-        url = report.file.as_uri()
-        page = browser.new_page(viewport={"width": width, "height": 800}, offline=True, **options)
-        pages.append(page)
-        page.on("console", lambda message: problems.append(message.text))
-        page.on("pageerror", lambda error: problems.append(str(error)))
-        page.on("request", lambda r: None if r.url.startswith(url) else problems.append(r.url))
-        page.goto(f"{url}#/{route}")
-        return page
+    def load(report, route="", width=DESKTOP, color_scheme="light"):
+        tab.set_viewport_size({"width": width, "height": 800})
+        tab.emulate_media(media="screen", color_scheme=color_scheme)
+        tab.goto(f"{report.file.as_uri()}?{next(LOADS)}#/{route}")
+        return tab
 
-    yield open_page
-    for page in pages:
-        page.close()
+    for event, listener in listeners.items():
+        tab.on(event, listener)
+    yield load
+    tab.evaluate("localStorage.clear()")
+    for event, listener in listeners.items():
+        tab.remove_listener(event, listener)
     assert problems == []
 
 
@@ -151,23 +93,16 @@ def every_route(report):
     return ["", "sessions", "takes", *own]
 
 
-def data_of(report):
-    found = re.search(r'<script id="data"[^>]*>(.*?)</script>', report.file.read_text("utf-8"))
-    assert found
-    return json.loads(found[1])
-
-
 def count(report, condition):
-    sql = (
+    statement = (
         "SELECT count(*) FROM sessions s JOIN scenes USING (evaluation, scene) "
         f"JOIN gca_lines USING (evaluation, session) WHERE {condition}"
     )
-    with closing(sqlite3.connect(report.db)) as db:
-        return int(db.execute(sql).fetchone()[0])
+    return sql(statement, db=report.db)[0][0]
 
 
 def test_the_file_carries_the_projections_figures_unchanged(pair):
-    data = data_of(pair)
+    data = pair.data
     assert data["comparison"] == api.compare(*pair.ids, db=pair.db).model_dump(mode="json")
     for each, carried in zip(pair.ids, data["evaluations"], strict=True):
         assert carried["results"] == api.results(each, db=pair.db).model_dump(mode="json")
@@ -182,7 +117,7 @@ def test_hostile_text_adds_no_markup_to_the_file(hostile, pair):
     assert "<img" not in text
     assert "<!--" not in text
     assert "default-src &#39;none&#39;" in text
-    assert data_of(hostile)["evaluations"][0]["results"]["actor"] == HOSTILE
+    assert hostile.data["evaluations"][0]["results"]["actor"] == HOSTILE
 
 
 def test_the_policy_runs_no_script_but_the_pages_own(browser, unfinished, tmp_path):
@@ -238,14 +173,15 @@ def test_a_reader_filters_opens_a_session_and_follows_its_link(visit, pair):
     rows.get_by_role("link").click()
     expect(page.get_by_role("heading", name="As played")).to_be_visible()
 
-    linked = visit(pair, page.url.partition("#/")[2])
-    assert linked.locator(".play").all_inner_texts() == page.locator(".play").all_inner_texts()
+    shown = page.locator(".play").all_inner_texts()
+    page.reload()
+    assert page.locator(".play").all_inner_texts() == shown
     page.go_back()
     expect(rows).to_have_count(1)
     page.go_back()
     expect(page.get_by_label("Evaluation", exact=True)).to_have_value("")
     expect(rows).to_have_count(5)
-    go(page, f"session/{pair.ids[0]}/1")  # Not among those that the filter kept.
+    go(page, f"session/{pair.ids[0]}/1?book=Dracula")  # Not among those that the filter keeps.
     expect(page.locator("main nav")).to_contain_text("1 of 60")
     go(page, "session/nothing/1")
     expect(page.locator("h1")).to_have_text("Not in this report")
@@ -270,8 +206,7 @@ def test_filters_and_order_in_the_address_agree_with_the_tables(visit, pair):
             f"{count(pair, condition)} of 60 sessions"
         )
     go(page, "sessions?sort=-average")
-    with closing(sqlite3.connect(pair.db)) as db:
-        best = db.execute("SELECT average FROM sessions ORDER BY 1 DESC LIMIT 50").fetchall()
+    best = sql("SELECT average FROM sessions ORDER BY 1 DESC LIMIT 50", db=pair.db)
     # Many of these end in an exact half, which JavaScript alone would round the other way.
     assert page.locator("td.figure").all_inner_texts() == [f"{score:.2f}" for (score,) in best]
 
@@ -287,7 +222,8 @@ def test_a_session_shows_its_lines_sums_calls_and_commands(visit, pair):
         working = f"({part['severity']:g} − 0.3 × {part['rounds']}) × 5) = {part['score']:.2f}"
         expect(critique).to_contain_text(working)
     assert page.locator(".calls .command").all_inner_texts() == [
-        f"gca show {detail.id} {detail.session} --request {call['event']}" for call in detail.calls
+        f"gca show {detail.id} {detail.session} --request {call['event']} --db {pair.db}"
+        for call in detail.calls
     ]
     drawn = [line["next_speaker"] for line in detail.lines if line["next_reason"] == "fallback"]
     expect(page.locator(".calls tr", has_text="was drawn")).to_contain_text(drawn)
@@ -313,10 +249,10 @@ def test_two_models_takes_stand_side_by_side(visit, pair):
 
 def test_takes_on_scenes_that_share_only_an_id_say_so(visit, tmp_path):
     db, scenes = tmp_path / "gca.db", tmp_path / "scenes.json"
-    scene = json.loads((FOLDER / "scenes.json").read_text(encoding="utf-8"))[0]
+    scene = open_scenes()[0]
     runs = []
     for scenario in ("It is morning.", "It is night."):
-        scenes.write_text(json.dumps([scene | {"scenario": scenario}]))
+        write_json(scenes, [scene | {"scenario": scenario}])
         runs.append(api.run(scenes=scenes, prompts="open", simulate=True, db=db))
     page = visit(write_report(db, *runs), "takes")
     expect(page.locator(".trouble")).to_contain_text("the same id but other text")
@@ -330,25 +266,157 @@ def test_two_judges_of_the_same_transcripts_are_compared(visit, tmp_path):
     expect(page.get_by_label("Agreement of the judges").locator("tbody tr")).to_have_count(4)
 
 
-def test_a_leaderboard_puts_each_pairs_gap_in_its_own_row_and_column(visit, tmp_path):
-    db = tmp_path / "gca.db"
-    actors = ("novice", "veteran-a", "veteran-b")
-    runs = [api.run(actor=actor, simulate=True, runs=2, db=db, **OPEN) for actor in actors]
-    compared = api.compare(*actors, db=db)
-    page = visit(write_report(db, *runs))
-    ranks = page.get_by_label("Leaderboard").locator("[data-label=Rank]")
-    expect(ranks).to_have_text(["1–2", "1–2", "3"])
-    for pair in compared.pairs:
-        gap = pair.differences["Average"]
-        row = page.get_by_label("Gaps between all pairs").locator(
-            f"tbody tr:has(th:has-text('{pair.a}'))"
-        )
-        cell = row.locator(f"[data-label='{pair.b}']")
-        expect(cell).to_contain_text(f"{gap.ci95[1]:.2f}")
-        expect(cell.locator("strong")).to_have_count(int(gap.distinct))
+def test_side_by_side_steps_through_the_scenes_that_both_sides_played(visit, many):
+    whole, part = (f"…checkpoint-{step}" for step in (STEPS[-1], STEPS[0]))
+    own = "SELECT scene, session FROM sessions WHERE evaluation = ?"
+    left, right = (dict(sql(own, many.ids[i], db=many.db)) for i in (-1, 1))
+    assert len(left) > len(right)
+    scene = next(iter(right))
+    page = visit(
+        many, f"takes?left={many.ids[-1]}/{left[scene]}&right={many.ids[1]}/{right[scene]}"
+    )
+    menu = page.locator("#take-scene")
+    scenes = menu.locator("option").all_text_contents()
+    assert sorted(scenes) == sorted(right)
+    menu.select_option(scenes[-2])
+    menu.focus()
+    for key, place in (("j", -1), ("j", -1), ("k", -2)):
+        expect(page.locator(".byline")).to_contain_text(menu.input_value())
+        page.keyboard.press(key)
+        expect(page.locator(".byline")).to_contain_text(scenes[place])
+        expect(page.locator(".columns > section h2")).to_contain_text([whole, part])
 
-    page = visit(write_report(db, *runs[:2]))  # The lower is given first.
-    expect(page.locator(".pair h3")).to_have_text("veteran-a minus novice")
+
+def test_j_steps_after_a_menu_was_used_and_leaves_its_choice(visit, pair):
+    page = visit(pair, "sessions")
+    menu = page.locator("#filter-book")  # It offers Jane Eyre.
+    menu.focus()
+    page.keyboard.press("j")
+    expect(page.locator(".results nav")).to_contain_text("Page 2 of 2")
+    page.keyboard.press("j")
+    expect(menu).to_have_value("")
+
+
+def test_a_session_keeps_its_lists_filters_and_order_over_a_reload(visit, pair):
+    page = visit(pair, "sessions?book=Dracula&sort=-average")
+    averages = page.locator("td.figure").all_inner_texts()
+    page.locator("tbody a").first.click()
+    page.reload()
+    page.keyboard.press("j")
+    expect(page.locator("main nav")).to_contain_text("2 of 5")
+    expect(page.locator(".strip dd").first).to_have_text(averages[1])
+    page.locator("main nav a").first.click()
+    expect(page.locator("td.figure")).to_have_text(averages)
+
+
+def test_a_leaderboard_puts_each_pairs_gap_in_its_own_row_and_column(visit, many):
+    compared = api.compare(*many.ids[1:], db=many.db)
+    page = visit(many)
+    ranks = page.locator("[aria-label=Leaderboard] [data-label=Rank]").all_inner_texts()
+    assert ranks == ["–".join(map(str, dict.fromkeys(e.ranks))) for e in compared.evaluations]
+    cells = page.locator(".matrix td:has(a)").evaluate_all(
+        """cells => cells.map(cell => [cell.parentNode.querySelector(".named").title,
+            cell.dataset.label, cell.querySelector("a > *").innerText, cell.matches(":has(strong)")])"""
+    )
+    gaps = [(pair, pair.differences["Average"]) for pair in compared.pairs]
+    assert cells == [[pair.a, pair.b, f"{gap.mean:.1f}", gap.distinct] for pair, gap in gaps]
+
+
+def test_many_evaluations_get_a_row_each_and_no_colours_to_mix_up(visit, many):
+    page = visit(many)
+    expect(page.locator(".keyed")).to_have_count(0)
+    rows = page.locator("[aria-label='Distribution of scores'] tbody tr")
+    expect(rows.locator("th")).to_have_text([f"acme-…checkpoint-{step}" for step in STEPS])
+    assert sum(map(int, rows.first.locator(".shade").all_inner_texts())) == 100
+    page.locator("#pick").select_option(many.ids[-1])
+    key = """Chart.getChart(document.querySelector(".broad canvas"))"""
+    page.wait_for_function(f"() => {key}.data.datasets[0].data.length === 12")
+    texts = page.evaluate(f"{key}.legend.legendItems.map(item => item.text)")
+    assert texts == [f"acme-…checkpoint-{STEPS[-1]}", "The others"]
+
+
+def test_long_names_differ_in_menus_and_banners(visit, many):
+    page = visit(many, "sessions")
+    options = page.locator("#filter-evaluation option").all_text_contents()
+    assert options[2:] == [f"acme-…checkpoint-{step}" for step in STEPS]
+    expect(page.locator(".notice")).to_contain_text("Simulated: all 9 evaluations.")
+    go(page, f"evaluation/{many.ids[1]}")
+    expect(page.locator("h1 bdi")).to_have_text(CHECKPOINT.format(STEPS[0]))
+
+
+def test_caveats_stand_beside_the_verdict_and_are_said_once(visit, pair, many):
+    page = visit(pair)
+    expect(page.locator(".verdict + .caveats")).to_contain_text("Each evaluation is simulated.")
+    page.get_by_text("not an official ranking").click()
+    expect(page.locator("details[open]")).to_contain_text("scores as it does in the CoSER paper")
+    assert not re.search("C31|anchorPending", page.locator("main").inner_text())
+    caveats = visit(many).locator(".caveats li")
+    expect(caveats.first).to_have_text("unjudged has no scored session to compare.")
+    expect(caveats.filter(has_text="is simulated")).to_have_count(1)
+
+
+def test_no_labels_of_an_axis_touch_at_any_width(visit, pair, many):
+    places = """[...document.querySelectorAll(".axis")].map(axis => [...axis.children]
+        .map(tick => tick.getBoundingClientRect()).filter(box => box.width)
+        .map(box => [box.left, box.right]))"""
+    for report in (pair, many):
+        page = visit(report)
+        for width in (PHONE, 620, 920, 1110):
+            page.set_viewport_size({"width": width, "height": 800})
+            spaces = [b[0] - a[1] for axis in page.evaluate(places) for a, b in pairwise(axis)]
+            assert min(spaces, default=4) >= 4, width
+        assert spaces
+
+
+def test_on_paper_dots_and_keys_need_no_background_and_charts_are_light(visit, pair):
+    page = visit(pair, color_scheme="dark")
+    dark = page.evaluate(COLOURS)
+    page.emulate_media(media="print")
+    page.evaluate("dispatchEvent(new Event('beforeprint'))")
+    assert set(dark).isdisjoint(page.evaluate(COLOURS))
+    holes = "dots => [...new Set(dots.map(dot => dot.clientWidth > 0))]"
+    assert page.locator(".dot:not(.hollow)").evaluate_all(holes) == [False]
+    assert page.locator(".dot.hollow").evaluate_all(holes) == [True]
+    key = page.locator(".legend .keyed").first
+    assert key.evaluate("key => getComputedStyle(key, '::before').borderTopWidth") == "4px"
+
+
+def test_a_score_is_filtered_as_it_is_shown(visit, pair):
+    stored = sql("SELECT dimension, score FROM scores", db=pair.db)
+    measure, score = next(row for row in stored if row[1] != round(row[1], 2))
+    shown = round(score, 2)
+    page = visit(pair, f"sessions?measure={measure}&min={shown}&max={shown}")
+    same = [row for row in stored if (row[0], round(row[1], 2)) == (measure, shown)]
+    expect(page.locator("tbody tr")).to_have_count(len(same))
+
+
+def test_a_search_finds_and_marks_words_however_they_are_typed(visit, written):
+    page = visit(written)
+    for typed, marked in (("IT'S (", "It’s"), ("做什么?", "做什么？")):
+        go(page, f"sessions?q={typed}")
+        expect(page.locator(".excerpt mark").first).to_have_text(marked)
+        page.locator("tbody a").first.click()
+        expect(page.locator(".play mark").first).to_have_text(marked)
+
+
+def test_a_line_keeps_its_layout_and_hides_what_the_judge_does_not_read(visit, written):
+    page = visit(written, f"session/{written.ids[0]}/1")
+    first, second = page.locator(".play li > p").all()[:2]
+    expect(first.locator(".thought")).to_have_text(["<role_think>Hush.</role_think>", "[Now.]"])
+    page.get_by_label("Show thoughts").uncheck()
+    assert first.inner_text() == VERSE
+    assert second.inner_text() == "The carriage will not wait for us."
+
+
+def test_chinese_is_marked_as_chinese_and_not_slanted(visit, written):
+    page = visit(written, f"session/{written.ids[0]}/2")
+    line = page.locator(".play li > p").first
+    expect(line).to_have_text(CHINESE)
+    for element in (line, page.locator(".scenario"), page.locator("cite")):
+        expect(element).to_have_attribute("lang", "zh")
+    expect(line.locator(".action")).to_have_css("font-synthesis-style", "none")
+    go(page, f"session/{written.ids[0]}/1")
+    expect(page.locator("main [lang]")).to_have_count(0)
 
 
 def test_the_keyboard_alone_finds_and_reads_sessions(visit, pair):
@@ -388,17 +456,20 @@ def test_a_chart_names_what_is_pointed_at_and_opens_its_session(visit, pair):
     expect(page.locator(".strip dd").first).to_have_text(average)
 
 
-def test_the_charts_follow_the_theme(visit, pair):
+def test_the_charts_follow_the_theme_which_outlasts_a_reload(visit, pair):
     page = visit(pair, color_scheme="dark")
-    colours = """() => [getComputedStyle(document.body).color,
-        Object.values(Chart.instances)[0].data.datasets[0].backgroundColor]"""
-    dark = page.evaluate(colours)
+    dark = page.evaluate(COLOURS)
     page.get_by_role("button", name="Dark theme", pressed=True).click()
-    assert set(dark).isdisjoint(page.evaluate(colours))
+    light = page.evaluate(COLOURS)
+    assert set(dark).isdisjoint(light)
+    page.reload()
+    assert page.evaluate(COLOURS) == light
 
 
-def test_without_scripts_the_scores_can_still_be_read(visit, pair):
-    text = visit(pair, java_script_enabled=False).locator("body").inner_text()
+def test_without_scripts_the_scores_can_still_be_read(browser, pair):
+    with browser.new_page(offline=True, java_script_enabled=False) as page:
+        page.goto(pair.file.as_uri())
+        text = page.locator("body").inner_text()
     assert "Simulated" in text
     assert f"{pair.results[0].scores['Average']:.2f}" in text
 
@@ -451,12 +522,26 @@ def test_evaluations_without_scores_say_so_on_every_view(visit, unfinished):
         expect(main).to_contain_text(f"This session is {status}, so it has no score.")
 
 
-def test_a_failed_replay_is_told_on_every_view(visit, tmp_path):
-    db = tmp_path / "gca.db"
-    found = api.run(simulate=True, limit=1, db=db, **OPEN)
-    with closing(sqlite3.connect(db)) as connection, connection:
-        connection.execute("UPDATE scores SET score = 99")
-    page = visit(write_report(db, found))
+def test_equal_failures_are_told_once(visit, unfinished):
+    page = visit(unfinished, f"evaluation/{unfinished.ids[2]}")
+    (reason,) = {failure.reason for failure in unfinished.results[2].failures}
+    expect(page.locator("dt:text-is('Failures') + dd li")).to_have_text(
+        [f"Sessions 1, 2: {reason}"]
+    )
+
+
+def test_a_log_that_does_not_replay_fails_the_command_and_is_told_on_every_view(visit, tmp_path):
+    found = simulate()
+    tamper(
+        "DELETE FROM events WHERE rowid = (SELECT max(rowid) - 3 FROM events WHERE originator_id != ?)",
+        found.id,
+    )
+    api.rebuild()
+    result = gca("report", "-o", "out.html")
+    assert (result.exit_code, "does not replay" in result.output) == (1, True)
+    page = visit(Report(tmp_path / "out.html", None, [found]))
     expect(page.locator("main")).to_contain_text("did not match when this page was made")
-    go(page, "sessions")
+    ((damaged,),) = sql("SELECT session FROM sessions WHERE status = 'damaged'")
+    go(page, f"session/{found.id}/{damaged}")
     expect(page.locator(".notice.bad")).to_contain_text("Replay did not match")
+    expect(page.locator("main")).to_contain_text("is damaged, so its calls cannot be shown")
