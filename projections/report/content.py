@@ -11,23 +11,18 @@ from gca.projections.analysis.diagnosis import MANY_FLAWS, diagnose
 from gca.projections.analysis.eligibility import PENDING
 from gca.projections.analysis.results import results
 from gca.projections.analysis.spending import spending, usage_of
-from gca.projections.comparing.bridging import Whereabouts
-from gca.projections.comparing.comparison import compare
-from gca.projections.comparing.entrants import require_one_actor
 from gca.projections.output import grouped
+from gca.projections.report.comparing import compared
 from gca.projections.report.labels import labels
 from gca.projections.report.thoughts import split_thoughts
 from gca.projections.tables import rows
 from gca.projections.tables.rows import Row, SceneRow, Table
 from gca.projections.tables.view import View
 from gca.protocol import names
-from gca.protocol.errors import BadInput
 from gca.protocol.play.text import well_formed
 from gca.protocol.play.transcripts import as_judged
 
 Json = dict[str, Any]
-_Scenes = dict[tuple[Any, ...], tuple[int, tuple[Any, ...]]]
-"""By a scene's row and protocol, its place in the JSON and what stands there."""
 
 _OF_A_SESSION: tuple[Table[Any], ...] = (
     rows.LINES,
@@ -46,7 +41,7 @@ class ReplayStatus(NamedTuple):
 
 
 def content(views: Sequence[View], replays: Mapping[str, ReplayStatus], db: str) -> Json:
-    scenes: _Scenes = {}  # Evaluations of the same scenes share their text.
+    scenes: dict[tuple[Any, ...], int] = {}  # Evaluations of the same scenes share their text.
     short = labels({view.id: view.name for view in views})
     evaluations = [
         _evaluation(view, replays[view.id], scenes) | {"label": short[view.id]} for view in views
@@ -65,9 +60,9 @@ def content(views: Sequence[View], replays: Mapping[str, ReplayStatus], db: str)
             rows.SESSIONS.name: rows.SESSIONS.columns[1:],
             **{table.name: table.columns[_KEY:] for table in _OF_A_SESSION},
         },
-        "scenes": [values for _, values in scenes.values()],
+        "scenes": [_scene(SceneRow("", *values)) for values in scenes],
         "evaluations": evaluations,
-        **_comparison(views, db),
+        **compared(views, db),
     }
 
 
@@ -76,9 +71,9 @@ def script_json(value: Json) -> str:
     return orjson.dumps(value).decode().replace("<", "\\u003c")
 
 
-def _evaluation(view: View, replay: ReplayStatus, scenes: _Scenes) -> Json:
+def _evaluation(view: View, replay: ReplayStatus, scenes: dict[tuple[Any, ...], int]) -> Json:
     places = {
-        row.scene: _place(view, row, scenes)
+        row.scene: scenes.setdefault(rows.SCENES.values(row)[1:], len(scenes))
         for row in view.tables.select(rows.SCENES, evaluation=view.id)
     }
     tables = {table.name: _by_session(view, table) for table in _OF_A_SESSION}
@@ -102,23 +97,20 @@ def _evaluation(view: View, replay: ReplayStatus, scenes: _Scenes) -> Json:
     }
 
 
-def _place(view: View, row: SceneRow, scenes: _Scenes) -> int:
-    key = (view.rules.name, *rows.SCENES.values(row)[1:])
-    if key not in scenes:
-        dialogue = [_in_pieces(view, line) for line in orjson.loads(row.dialogue)]
-        scenes[key] = len(scenes), tuple({**row, "dialogue": dialogue}.values())[1:]
-    return scenes[key][0]
+def _scene(row: SceneRow) -> tuple[Any, ...]:
+    dialogue = list(map(_in_pieces, orjson.loads(row.dialogue)))
+    return tuple({**row, "dialogue": dialogue}.values())[1:]
 
 
 def _by_session(view: View, table: Table[Any]) -> dict[int, list[tuple[Any, ...]]]:
     def values(row: Row) -> tuple[Any, ...]:
-        return tuple(_in_pieces(view, row).values()) if table is rows.LINES else table.values(row)
+        return tuple(_in_pieces(row).values()) if table is rows.LINES else table.values(row)
 
     groups = grouped(view.tables.select(table, evaluation=view.id), lambda row: row.session)
     return {session: [values(row)[_KEY:] for row in same] for session, same in groups.items()}
 
 
-def _in_pieces(view: View, line: Mapping[str, Any]) -> Json:
+def _in_pieces(line: Mapping[str, Any]) -> Json:
     """Its `text` becomes a list: what the judge reads and what it does not, in turn."""
     return {**line, "text": split_thoughts(line["text"], partial(as_judged, line["speaker"]))}
 
@@ -126,23 +118,3 @@ def _in_pieces(view: View, line: Mapping[str, Any]) -> Json:
 def _replay(replay: ReplayStatus) -> Json:
     # A mismatch may quote a damaged log, which can hold anything.
     return replay._asdict() | {"mismatches": list(map(well_formed, replay.mismatches))}
-
-
-def _comparison(views: Sequence[View], db: str) -> Json:
-    """One that cannot be compared is left out, and takes nothing away from the others."""
-    obstacles = {view: _obstacle(view) for view in views}
-    fit = [view for view in views if not obstacles[view]]
-    reasons = list(filter(None, obstacles.values()))
-    try:
-        compared = compare(fit, where=Whereabouts(db, {})).model_dump(mode="json")
-    except BadInput as error:
-        return {"comparison": None, "uncompared": [*reasons, str(error)]}
-    return {"comparison": compared, "uncompared": reasons}
-
-
-def _obstacle(view: View) -> str | None:
-    try:
-        require_one_actor(view)
-    except BadInput as error:
-        return str(error)
-    return None if view.scored else f"{view.name} has no scored session to compare."

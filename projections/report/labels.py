@@ -20,7 +20,7 @@ def labels(names: Mapping[str, str]) -> dict[str, str]:
 def _shortened(words: list[str], everyone: list[list[str]]) -> str:
     """Keeps the first word, and the two at each place where another name parts from it.
 
-    Words from the end fill the room that is left, unless all the names begin with them.
+    Words from the end fill the room that is left, unless all names of its kind begin with them.
     """
 
     def spelled(kept: set[int]) -> str:
@@ -31,7 +31,8 @@ def _shortened(words: list[str], everyone: list[list[str]]) -> str:
         return whole
     forks = [_shared(words, other) for other in everyone]
     kept = {0, *forks, *(fork - 1 for fork in forks)}
-    for last in reversed(range(min(forks) if len(everyone) > 1 else 0, len(words))):
+    common = min((fork for fork in forks if 0 < fork < len(words)), default=0)
+    for last in reversed(range(common, len(words))):
         if len(spelled(kept | {last})) > _LONGEST:
             break
         kept.add(last)

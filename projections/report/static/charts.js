@@ -178,6 +178,15 @@ function lengthChart(series, measure, params) {
   );
 }
 
+/** `place` keeps the links' ids apart, so that the one that was pressed keeps the focus. */
+export function measureTabs(place, measure) {
+  const tab = (name, i) => {
+    const href = addressWith({ measure: name !== AVERAGE && name });
+    return h("a", { id: `${place}-${i}`, href, "aria-current": name === measure && "true" }, name);
+  };
+  return h("nav.tabs", { "aria-label": "Measure" }, MEASURES.map(tab));
+}
+
 export function chartsSection(evaluations, params) {
   const measure = measureIn(params);
   const series = evaluations
@@ -187,15 +196,11 @@ export function chartsSection(evaluations, params) {
     }))
     .filter(({ scored }) => scored.length);
   if (!series.length) return null;
-  const tabs = MEASURES.map((name, i) => {
-    const href = addressWith({ measure: name !== AVERAGE && name });
-    return h("a", { id: `measure-${i}`, href, "aria-current": name === measure && "true" }, name);
-  });
   return section(
     "Across all scored sessions",
     h(
       "div.toolbar",
-      h("nav.tabs", { "aria-label": "Measure" }, tabs),
+      measureTabs("spread", measure),
       FEW &&
         evaluations.length > 1 &&
         h(

@@ -9,14 +9,20 @@ import { gapsSection, leaderboardSection } from "./leaderboard.js";
 import { replayBadge, sessionCounts } from "./measured.js";
 import { pairColumns, verdict } from "./pair.js";
 import { facts, heading, named, numeric, rowMarks, section, table } from "./parts.js";
+import { trendSection } from "./trend.js";
 
-function comparedPart({ comparison, uncompared }) {
+function comparedPart({ comparison, uncompared }, params) {
   if (!comparison) return [h("p.verdict", "No comparison."), caveats(uncompared)];
   const { pairs, notes, rejudge, unranked } = comparison;
   const cautions = [caveats([...uncompared, ...notes], rejudge), unrankedPart(unranked)];
   return pairs.length === 1
     ? [verdict(pairs[0]), cautions, pairColumns(pairs[0])]
-    : [cautions, leaderboardSection(comparison), gapsSection(comparison)];
+    : [
+        cautions,
+        trendSection(comparison, params),
+        leaderboardSection(comparison),
+        gapsSection(comparison),
+      ];
 }
 
 const SETTINGS = {
@@ -58,7 +64,7 @@ export function comparisonView(params) {
     title: "Comparison",
     content: [
       heading(title, "A comparison paired by scene"),
-      comparedPart(DATA),
+      comparedPart(DATA, params),
       chartsSection(EVALUATIONS, params),
       evaluationsSection(),
     ],

@@ -22,7 +22,7 @@ function working(evaluation, part, flaws) {
   );
 }
 
-function flawItem({ severity, severity_given: given, type, instance }) {
+export function flawItem({ severity, severity_given: given, type, instance }, ...more) {
   const weight = Math.min(5, Math.max(0, severity));
   return h(
     "li",
@@ -30,13 +30,14 @@ function flawItem({ severity, severity_given: given, type, instance }) {
     h(
       "div",
       type && [h("b", type), " "],
-      instance ?? h("span.soft", "No description."),
+      instance ? h("p", instance) : h("p.soft", "No description."),
       given &&
         note(
           given === "null"
             ? "The judge gave no severity."
             : `The judge gave the severity as ${given}.`,
         ),
+      more,
     ),
   );
 }
@@ -49,7 +50,12 @@ export function dimensionCritique(session, dimension) {
     "article.critique",
     h("h3", dimension, h("span", part ? fixed(part.score) : "no score")),
     part && working(session.evaluation, part, flaws),
-    flaws.length ? h("ul.flaws", flaws.map(flawItem)) : note("The judge found no flaw."),
+    flaws.length
+      ? h(
+          "ul.flaws",
+          flaws.map((flaw) => flawItem(flaw)),
+        )
+      : note("The judge found no flaw."),
   );
 }
 

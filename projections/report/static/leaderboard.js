@@ -5,7 +5,7 @@ import { h } from "./dom.js";
 import { NOTHING, counted, fixed, range, signed } from "./format.js";
 import { estimateOf, intervalColumns } from "./intervals.js";
 import { named, note, numeric, rowMarks, section, table } from "./parts.js";
-import { address } from "./router.js";
+import { whyAddress } from "./why.js";
 
 /** With more evaluations, a cell of the gaps has room for one short figure. */
 const MOST_ROOMY = 7;
@@ -57,7 +57,7 @@ export function gapsSection({ evaluations: entrants, pairs, tested }) {
   const dense = entrants.length > MOST_ROOMY;
   const cell = (a, b) => {
     const pair = pairs.find((each) => each.a === a.name && each.b === b.name);
-    return pair && gapCell(pair, address("why", { a: a.id, b: b.id }), dense);
+    return pair && gapCell(pair, whyAddress(a.id, b.id), dense);
   };
   const on = (side) => entrants.filter(({ name }) => pairs.some((pair) => pair[side] === name));
   const columns = [

@@ -1,7 +1,15 @@
 // Starting the page: which view each address shows, the menu and the keys.
 
 import { comparisonView } from "./comparison.js";
-import { EVALUATIONS, FEW, SESSION_BY_KEY, SEVERAL, TAKES, evaluationWithId } from "./data.js";
+import {
+  DATA,
+  EVALUATIONS,
+  FEW,
+  SESSION_BY_KEY,
+  SEVERAL,
+  TAKES,
+  evaluationWithId,
+} from "./data.js";
 import { fill, h } from "./dom.js";
 import { evaluationView } from "./evaluation.js";
 import { listView } from "./list.js";
@@ -10,6 +18,7 @@ import { address, here, route } from "./router.js";
 import { sessionView } from "./session.js";
 import { takesView } from "./takes.js";
 import { followTheme } from "./theme.js";
+import { whyView } from "./why.js";
 
 const KEYS = { "/": "#filter-q", j: "a[rel=next]", k: "a[rel=prev]" };
 
@@ -19,6 +28,7 @@ function viewAt(path, params) {
   if (path === "") return SEVERAL ? comparisonView(params) : evaluationView(EVALUATIONS[0], params);
   if (kind === "evaluation" && evaluationWithId(id))
     return evaluationView(evaluationWithId(id), params);
+  if (path === "why" && DATA.explanations.length) return whyView(params);
   if (path === "sessions") return listView(params);
   if (kind === "session" && session) return sessionView(session, params);
   if (path === "takes" && TAKES.size) return takesView(params);
@@ -40,6 +50,7 @@ function showMenu() {
       address(""),
       !path || (!own.length && path.startsWith("evaluation/")),
     ),
+    DATA.explanations.length > 0 && item("Why", address("why"), path === "why"),
     item("Sessions", address("sessions"), path.startsWith("session")),
     TAKES.size > 0 && item("Side by side", address("takes"), path === "takes"),
     own.map((e) => item(named(e), e.href, path === `evaluation/${e.id}`)),

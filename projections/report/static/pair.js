@@ -1,10 +1,17 @@
 // Two evaluations of the comparison: their verdict, their scores and the gaps between them.
 
-import { DATA, DIMENSIONS, MEASURES, AVERAGE, evaluationWithId, seriesColour } from "./data.js";
+import { AVERAGE, DATA, DIMENSIONS, MEASURES, evaluationWithId, seriesColour } from "./data.js";
 import { h } from "./dom.js";
 import { counted, fixed, percent, whole } from "./format.js";
 import { estimateOf, intervalColumns } from "./intervals.js";
 import { named, note, numeric, prose, section, table } from "./parts.js";
+
+/** By the ids of its evaluations, in either order. */
+export function pairOf(...ids) {
+  const { evaluations: entrants, pairs } = DATA.comparison;
+  const names = entrants.filter(({ id }) => ids.includes(id)).map(({ name }) => name);
+  return pairs.find(({ a, b }) => names.includes(a) && names.includes(b));
+}
 
 /** The pair's two entrants, each with its `evaluation`, which has a colour even among many. */
 export function sidesOf(pair) {

@@ -5,6 +5,7 @@ import { h, joined } from "./dom.js";
 import { shortened } from "./format.js";
 import { languageOf } from "./language.js";
 import { badge, missing } from "./parts.js";
+import { address } from "./router.js";
 
 // Neither kind of bracket can be inside the match, so no character is scanned twice.
 const ACTION = /(\([^()]*\)|（[^（）]*）)/;
@@ -36,7 +37,7 @@ function withThoughts(pieces) {
 }
 
 /** `text` is in pieces: what the judge reads and what it does not, in turn. */
-function speech({ speaker, text }, ...remarks) {
+function speech({ speaker, text, round }, ...remarks) {
   const pieces = trimmed(speaker, text);
   const said = pieces.join("");
   const scenery = speaker === PROTOCOL.environment;
@@ -44,6 +45,7 @@ function speech({ speaker, text }, ...remarks) {
   if (long) remarks.push("Too long for its thoughts and actions to be marked or hidden.");
   return h(
     scenery ? "li.scenery" : "li",
+    { "data-line": round + 1 },
     h("b.speaker", h("bdi", speaker)),
     h("p", { dir: "auto", lang: languageOf(said) }, long ? said : withThoughts(pieces)),
     remarks.some(Boolean) && h("div.remarks", joined(remarks, " ")),
@@ -69,10 +71,31 @@ export function transcript(session) {
   return h("ol.play", lines.map(spoken));
 }
 
+export function quotedLines(session, rounds) {
+  const lines = session.rows("lines").filter(({ round }) => rounds.includes(round));
+  return h(
+    "ol.play.quoted",
+    lines.map((line) => speech(line)),
+  );
+}
+
+/** The session, with these rounds pointed out. The address counts lines from 1, as the page does. */
+export function linesAddress(session, rounds) {
+  return address(`session/${session.key}`, { lines: rounds.map((round) => round + 1).join(",") });
+}
+
+/** Mark the lines that the address names, and give the first. */
+export function pointOut(played, params) {
+  const wanted = params.get("lines")?.split(",") ?? [];
+  const lines = [...played.children].filter(({ dataset }) => wanted.includes(dataset.line));
+  for (const line of lines) line.classList.add("pointed");
+  return lines[0];
+}
+
 export function bookDialogue({ dialogue }) {
   return h(
     "ol.play",
-    dialogue.map((line) => speech(line)),
+    dialogue.map((line, round) => speech({ ...line, round })),
   );
 }
 

@@ -31,7 +31,8 @@ export function go(href, { replace = false } = {}) {
 
 /**
  * Show the view at the present address. `resolve(path, params)` gives a view: `{title, content}`,
- * and `update(params)` if it can follow a change of parameters without being built again.
+ * `start` if it opens at an element and not at its top, and `update(params)` if it can follow a
+ * change of parameters without being built again.
  */
 export function route(resolve) {
   const { path, params } = here();
@@ -58,6 +59,7 @@ export function route(resolve) {
   const kept = staying && document.getElementById(focused);
   if (before) (kept || main).focus({ preventScroll: true });
   if (returning) scrollTo(0, scrolled.get(location.hash) ?? 0);
+  else if (view.start) view.start.scrollIntoView({ block: "center" });
   else scrollTo(0, kept ? position : 0);
 }
 

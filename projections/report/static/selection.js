@@ -103,13 +103,18 @@ export function chosenSessions(params) {
     .map(([, s]) => s);
 }
 
-/** A session's address holds the list's filters and order, so that they outlast a reload. */
+/** The list's filters and order, out of all that an address holds. */
+function ofTheList(params) {
+  return Object.fromEntries([...Object.keys(FILTERS), "sort"].map((key) => [key, params.get(key)]));
+}
+
+/** A session's address holds its list, which so outlasts a reload. */
 export function sessionAddress(session, params) {
-  return address(`session/${session.key}`, { ...Object.fromEntries(params), page: null });
+  return address(`session/${session.key}`, ofTheList(params));
 }
 
 /** The page of the list on which this place is. */
 export function listAddress(params, place) {
   const page = Math.floor(place / PAGE_SIZE) + 1;
-  return address("sessions", { ...Object.fromEntries(params), page: page > 1 && page });
+  return address("sessions", { ...ofTheList(params), page: page > 1 && page });
 }

@@ -15,7 +15,7 @@ import {
   stepper,
   trouble,
 } from "./parts.js";
-import { bookDialogue, stageSetting, transcript } from "./play.js";
+import { bookDialogue, pointOut, stageSetting, transcript } from "./play.js";
 import { withHitsMarked, wordsOf } from "./search.js";
 import { chosenSessions, listAddress, sessionAddress } from "./selection.js";
 import { takesAddress } from "./takes.js";
@@ -63,6 +63,7 @@ export function sessionView(session, params) {
   ];
   return {
     title: `${session.title} · ${evaluation.label}`,
+    start: pointOut(played, params),
     content: [
       listToolbar(session, params),
       heading(

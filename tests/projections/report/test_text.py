@@ -42,9 +42,9 @@ def test_what_is_a_thought_is_up_to_the_rule():
         ),
         (
             [f"acme-roleplay-lr-{lr}-qwen3-32b-mixture-step-{n}" for lr in "15" for n in "12"],
-            [f"acme-…lr-{lr}-…mixture-step-{n}" for lr in "15" for n in "12"],
+            [f"acme-…lr-{lr}-…32b-mixture-step-{n}" for lr in "15" for n in "12"],
         ),
-        (["org/Llama-3.1-Nemotron-70B-Instruct", "b"], ["org/…1-Nemotron-70B-Instruct", "b"]),
+        (["org/Llama-3.1-Nemotron-70B-Instruct", "b"], ["org/…3.1-Nemotron-70B-Instruct", "b"]),
     ],
 )
 def test_long_names_keep_what_tells_them_apart(names, expected):
