@@ -52,6 +52,7 @@ def written(tmp_path_factory):
     files = api.export(output=folder, format="coser", db=db).files
     simulation, evaluation = (json.loads(file.read_text("utf-8")) for file in files)
     english, chinese = (case["simulation"] for case in simulation)
+    english[:] = [dict(turn) for turn in english[:2] * 18]  # R is 18.
     english[0]["content"] = f"<role_think>Hush.</role_think>\n[Now.] {VERSE}"
     english[2]["content"] = f"{english[2]['role']}: The carriage will not wait for us."
     chinese[0]["content"] = CHINESE
@@ -61,7 +62,7 @@ def written(tmp_path_factory):
         {
             "type": "Self-identity",
             "instance": '"The carriage will not wait" is flat.',
-            "severity": 90,
+            "severity": 16,
         }
     ]
     for file, document in zip(files, (simulation, evaluation), strict=True):

@@ -54,7 +54,7 @@ def tab(browser):
 
 @pytest.fixture
 def visit(tab):
-    """Loads a report afresh. A console message, error or request for another file fails the test."""
+    """Loads a report afresh. A console message, error or request for a file fails the test."""
     problems = []
     listeners = {
         "console": lambda message: problems.append(message.text),
@@ -90,7 +90,7 @@ def go(page, route):
 
 def every_route(report):
     own = [route for each in report.ids for route in (f"evaluation/{each}", f"session/{each}/1")]
-    return ["", "sessions", "takes", *own]
+    return ["", "why", "sessions", "takes", *own]
 
 
 def count(report, condition):
@@ -316,7 +316,8 @@ def test_a_leaderboard_puts_each_pairs_gap_in_its_own_row_and_column(visit, many
     assert ranks == ["–".join(map(str, dict.fromkeys(e.ranks))) for e in compared.evaluations]
     cells = page.locator(".matrix td:has(a)").evaluate_all(
         """cells => cells.map(cell => [cell.parentNode.querySelector(".named").title,
-            cell.dataset.label, cell.querySelector("a > *").innerText, cell.matches(":has(strong)")])"""
+            cell.dataset.label, cell.querySelector("a > *").innerText,
+            cell.matches(":has(strong)")])"""
     )
     gaps = [(pair, pair.differences["Average"]) for pair in compared.pairs]
     assert cells == [[pair.a, pair.b, f"{gap.mean:.1f}", gap.distinct] for pair, gap in gaps]
@@ -381,13 +382,10 @@ def test_on_paper_dots_and_keys_need_no_background_and_charts_are_light(visit, p
     assert key.evaluate("key => getComputedStyle(key, '::before').borderTopWidth") == "4px"
 
 
-def test_a_score_is_filtered_as_it_is_shown(visit, pair):
-    stored = sql("SELECT dimension, score FROM scores", db=pair.db)
-    measure, score = next(row for row in stored if row[1] != round(row[1], 2))
-    shown = round(score, 2)
-    page = visit(pair, f"sessions?measure={measure}&min={shown}&max={shown}")
-    same = [row for row in stored if (row[0], round(row[1], 2)) == (measure, shown)]
-    expect(page.locator("tbody tr")).to_have_count(len(same))
+def test_a_score_is_filtered_as_it_is_shown(visit, written):
+    assert sql("SELECT 1 FROM scores WHERE score = 46.99999999999999", db=written.db)
+    page = visit(written, "sessions?measure=Anthropomorphism&min=47&max=47")
+    expect(page.locator("tbody td[data-label=Anthropomorphism]")).to_have_text(["47.0"])
 
 
 def test_a_search_finds_and_marks_words_however_they_are_typed(visit, written):
@@ -419,10 +417,37 @@ def test_chinese_is_marked_as_chinese_and_not_slanted(visit, written):
     expect(page.locator("main [lang]")).to_have_count(0)
 
 
+def test_why_shows_the_parts_of_a_gap_as_explain_gives_them(visit, many):
+    best, *_, second_worst, worst = api.compare(*many.ids[1:], db=many.db).evaluations
+    found = api.explain(best.id, worst.id, db=many.db)
+    page = visit(many)
+    page.locator(".matrix tbody tr").first.locator("a").last.click()
+    expect(page.locator(".verdict").first).to_contain_text(worst.name)
+    amounts = [*(row for d in found.dimensions for row in (d, *d.parts)), found.average]
+    expect(page.locator(".points tbody th")).to_contain_text([row.name for row in amounts])
+    gaps = page.locator(".points [data-label=Gap]").all_inner_texts()
+    assert [float(gap.replace("−", "-")) for gap in gaps] == [row.gap.rounded for row in amounts]
+    expect(page.locator(".examples > li")).to_contain_text([each.text for each in found.examples])
+
+    assert len(many.data["explanations"]) == len(STEPS) - 1
+    page.locator("#why-0").select_option(second_worst.id)
+    command = f"gca explain {second_worst.id} {worst.id} --db '{many.db}'"
+    expect(page.locator(".command")).to_have_text(command)
+
+
+def test_a_flaw_leads_to_the_line_that_it_quotes(visit, written):
+    page = visit(written, "why", width=PHONE)
+    example = page.locator(".examples > li", has_text="is flat.")
+    expect(example.locator(".quoted p")).to_have_text("The carriage will not wait for us.")
+    example.get_by_role("link", name="line 2").click()
+    expect(page.locator(".pointed p")).to_have_text("The carriage will not wait for us.")
+    expect(page.locator(".pointed")).to_be_in_viewport()
+
+
 def test_the_keyboard_alone_finds_and_reads_sessions(visit, pair):
     page = visit(pair)
     press = page.keyboard.press
-    for key in ("Tab", "Tab", "Tab", "Tab", "Enter"):
+    for key in (*["Tab"] * 5, "Enter"):
         press(key)
     expect(page.locator("h1")).to_have_text("Sessions")
     expect(page.locator("main")).to_be_focused()
@@ -508,7 +533,7 @@ def test_an_imported_evaluation_has_an_unknown_cost(visit, hostile):
 def test_evaluations_without_scores_say_so_on_every_view(visit, unfinished):
     page = visit(unfinished, width=PHONE)
     main = page.locator("main")
-    expect(main).to_contain_text("unjudged has no scored session to compare.")
+    expect(main).to_contain_text("No comparison.Each evaluation has no scored session")
     for route in every_route(unfinished):
         go(page, route)
         expect(page.locator(".notice")).to_contain_text(["Simulated", "Partial: unstarted, broken"])
@@ -532,16 +557,12 @@ def test_equal_failures_are_told_once(visit, unfinished):
 
 def test_a_log_that_does_not_replay_fails_the_command_and_is_told_on_every_view(visit, tmp_path):
     found = simulate()
-    tamper(
-        "DELETE FROM events WHERE rowid = (SELECT max(rowid) - 3 FROM events WHERE originator_id != ?)",
-        found.id,
-    )
+    tamper("DELETE FROM events WHERE originator_version = 3 AND originator_id LIKE '%/1'")
     api.rebuild()
     result = gca("report", "-o", "out.html")
     assert (result.exit_code, "does not replay" in result.output) == (1, True)
     page = visit(Report(tmp_path / "out.html", None, [found]))
     expect(page.locator("main")).to_contain_text("did not match when this page was made")
-    ((damaged,),) = sql("SELECT session FROM sessions WHERE status = 'damaged'")
-    go(page, f"session/{found.id}/{damaged}")
+    go(page, f"session/{found.id}/1")
     expect(page.locator(".notice.bad")).to_contain_text("Replay did not match")
     expect(page.locator("main")).to_contain_text("is damaged, so its calls cannot be shown")
