@@ -6,7 +6,7 @@ or the start of its id, and defaults to the latest. Results are frozen pydantic 
 error that gca raises on purpose is a `GcaError`.
 """
 
-from gca.api.analysing import Rebuilt, anchor, diagnose, explain, rebuild, report, rescore
+from gca.api.analysing import Rebuilt, anchor, diagnose, explain, rebuild, rescore
 from gca.api.auditing import replay
 from gca.api.calibrating import calibrate, estimate_calibration
 from gca.api.comparing import compare
@@ -21,6 +21,7 @@ from gca.api.merging import Merged, import_store
 from gca.api.options import Options
 from gca.api.panelling import PanelSummary, panels
 from gca.api.reading import evaluations, events, request_bytes, response_bytes, results, session
+from gca.api.reporting import report
 from gca.api.result_files import Imported
 from gca.api.running import estimate, rejudge, rejudge_all, resume, run
 from gca.api.simulating import Demo, demo, simulated_server

@@ -3,20 +3,16 @@
 import pkgutil
 import runpy
 import sys
-from collections.abc import Sequence
 from pathlib import Path
 
-from gca.api.opening import PathLike, opened, output_path, store_path, viewing
-from gca.engine.sources.files import replacing
+from gca.api.opening import PathLike, opened, viewing
 from gca.projections.analysis import anchoring, diagnosis, rescoring
 from gca.projections.comparing import explanation
 from gca.projections.output import Output
 from gca.projections.tables.rows import REBUILT_TABLES
 from gca.projections.tables.view import View, all_evaluations
-from gca.protocol.errors import BadInput, Mismatch
+from gca.protocol.errors import BadInput
 from gca.protocol.judge.scoring import VARIANTS, ScoringRule
-from gca.replay import check
-from gca.replay.outcome import Replay
 
 
 class Rebuilt(Output):
@@ -104,42 +100,3 @@ def anchor(evaluation: str | None = None, *, db: PathLike | None = None) -> anch
     """The V09 verdict. Raises `BadInput` unless the evaluation is set up as the anchor was."""
     with viewing(db, evaluation) as view:
         return anchoring.anchoring(view)
-
-
-def report(
-    evaluations: Sequence[str] | str = (),
-    output: PathLike = "gca-report.html",
-    *,
-    db: PathLike | None = None,
-) -> Path:
-    """Write one self-contained HTML page about the evaluations, replaying each first.
-
-    If one does not replay, the page is still written and says so, and `Mismatch` is raised.
-    """
-    path, proofs = replay_and_report(evaluations, output, db)
-    if failed := next((proof for proof in proofs if not proof.matches), None):
-        detail = f"it does not replay ({failed.mismatches[0]}). {path} was written, and says so."
-        raise Mismatch(failed.name, detail)
-    return path
-
-
-def replay_and_report(
-    evaluations: Sequence[str] | str, output: PathLike, db: PathLike | None
-) -> tuple[Path, list[Replay]]:
-    from gca.projections.report import ReplayStatus, render
-
-    path = output_path(output, db)
-    names: list[str | None] = [evaluations] if isinstance(evaluations, str) else [*evaluations]
-    with opened(db) as space:
-        with space.reading():
-            chosen = {view.id: view.name for view in map(space.view, names or [None])}
-        proofs = [check.replay(space, *named) for named in chosen.items()]
-        statuses = {
-            proof.id: ReplayStatus(proof.compared, list(map(str, proof.mismatches)), proof.notes)
-            for proof in proofs
-        }
-        with space.reading():
-            page = render(list(map(space.view_of, chosen)), statuses, str(store_path(db)))
-    with replacing(path) as file:
-        file.write(page.encode())
-    return path, proofs

@@ -5,10 +5,10 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
-from gca.api.analysing import replay_and_report
 from gca.api.comparing import compare
 from gca.api.driving import OnProgress
 from gca.api.opening import PathLike, output_path
+from gca.api.reporting import replay_and_report
 from gca.api.running import run
 from gca.engine.log.plan import Simulation
 from gca.engine.planning.settings import load_settings

@@ -97,7 +97,7 @@ def anchor(evaluation: str | None, db: str | None, as_json: bool) -> None:
     terminal.show(api.anchor(evaluation, db=db), as_json, diagnosis.print_anchoring)
 
 
-@command("report", "gca report my-model their-model -o report.html --open")
+@command("report", "gca report my-model their-model -o report.html --open", "gca report 'step-*'")
 @click.argument("evaluations", metavar="[EVAL...]", nargs=-1)
 @click.option("-o", "--output", default="gca-report.html", metavar="FILE.html", show_default=True)
 @click.option("--open", "show", is_flag=True, help="Show it in the browser.")
@@ -107,8 +107,8 @@ def report(
 ) -> None:
     """Write one HTML page that opens offline.
 
-    Each evaluation is replayed first. If one does not match, the page says so and the exit code
-    is 1.
+    Each evaluation is a name, an id or a glob, and is replayed first. If one does not match, the
+    page says so and the exit code is 1.
     """
     import webbrowser
 

@@ -1,12 +1,12 @@
 """The comparison on the page, and the explanations that go with it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from gca.projections.comparing.bridging import Whereabouts
 from gca.projections.comparing.comparison import Comparison, compare
 from gca.projections.comparing.entrants import require_one_actor
-from gca.projections.comparing.explanation import explain
+from gca.projections.comparing.explanation import Explanation, explain
 from gca.projections.comparing.pairs import Pair
 from gca.projections.output import grouped
 from gca.projections.tables.view import View
@@ -26,12 +26,16 @@ def compared(views: Sequence[View], db: str) -> dict[str, Any]:
     try:
         comparison = compare(fit, where=Whereabouts(db, {}))
     except BadInput as error:
-        comparison, explanations = None, list(map(explain, fit))
-        reasons.append(str(error))
-    else:
-        by_id = {view.id: view for view in fit}
-        named = {entrant.name: by_id[entrant.id] for entrant in comparison.evaluations}
-        explanations = [explain(named[pair.a], named[pair.b]) for pair in _explained(comparison)]
+        return _as_json(None, [*reasons, str(error)], map(explain, fit))
+    by_id = {view.id: view for view in fit}
+    named = {entrant.name: by_id[entrant.id] for entrant in comparison.evaluations}
+    pairs = _explained(comparison)
+    return _as_json(comparison, reasons, (explain(named[p.a], named[p.b]) for p in pairs))
+
+
+def _as_json(
+    comparison: Comparison | None, reasons: list[str], explanations: Iterable[Explanation]
+) -> dict[str, Any]:
     return {
         "comparison": comparison and comparison.model_dump(mode="json"),
         "uncompared": reasons,

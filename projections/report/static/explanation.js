@@ -48,7 +48,7 @@ function pointsSection({ dimensions, average, scenes }, sides) {
     note(
       "Each dimension is the sum of its parts, and a quarter of the Average. ",
       tested &&
-        "A gap in bold, with a filled dot, is more than noise, at 95% over all of this pair's parts.",
+        "The plot is of the gaps. One that is shaded, with a filled dot, is more than noise, at 95% over all of this pair's parts.",
     ),
   );
 }

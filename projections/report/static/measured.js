@@ -72,6 +72,7 @@ function costFact({ cost }) {
 export function measuredSection(evaluation) {
   const { results } = evaluation;
   const { design } = results;
+  const tags = Object.entries(results.tags);
   const created = `${results.created.slice(0, 10)} at ${results.created.slice(11, 16)} UTC`;
   return section(
     "What was measured",
@@ -84,6 +85,7 @@ export function measuredSection(evaluation) {
       ],
       ["Scale", [h("code", results.scale.id), " ", h("bdi.soft", results.scale.summary)]],
       ["Scenes", `${whole(results.scenes)} (${design.scenes_name})`],
+      ["Tags", tags.length > 0 && tags.map(([key, value]) => `${key}=${value}`).join(", ")],
       ["Origin", `${KINDS[results.kind]} on ${created}`],
       ["Source", design.source && `${design.source.name} (${design.source.id})`],
       ["Cost", costFact(results)],

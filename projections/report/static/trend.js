@@ -67,10 +67,16 @@ function trendChart(key, measure, points) {
   return chartFigure(caption, "Its points are in the table that follows.", plan, figures);
 }
 
-export function trendSection({ evaluations: entrants }, params) {
-  const keys = [...new Set(entrants.flatMap((entrant) => Object.keys(tagsOf(entrant))))]
+/** The tags that can be an axis. Those of whole numbers, as steps and epochs are, come first. */
+function axes(entrants) {
+  const counts = (key) => along(key, entrants).every(({ x }) => Number.isInteger(x));
+  return [...new Set(entrants.flatMap((entrant) => Object.keys(tagsOf(entrant))))]
     .filter((key) => placesIn(along(key, entrants)) > 1)
-    .sort((x, y) => placesIn(along(y, entrants)) - placesIn(along(x, entrants)));
+    .sort((x, y) => counts(y) - counts(x));
+}
+
+export function trendSection({ evaluations: entrants }, params) {
+  const keys = axes(entrants);
   if (!keys.length) return null;
   const key = keys.find((each) => each === params.get("axis")) ?? keys[0];
   const measure = measureIn(params);

@@ -5,7 +5,7 @@ import { DATA, evaluationWithId } from "./data.js";
 import { h } from "./dom.js";
 import { explanationOf, explanationParts } from "./explanation.js";
 import { pairColumns, pairOf, sidesOf, verdict } from "./pair.js";
-import { chooser, command, field, heading, inStore, marks, named } from "./parts.js";
+import { chooser, command, field, heading, inStore, marks, named, note } from "./parts.js";
 import { address, go } from "./router.js";
 
 const SIDES = ["a", "b"];
@@ -61,6 +61,10 @@ function pairView(params) {
       ),
       verdict(pair),
       caveats(pair.warnings),
+      explanation?.scenes > pair.scenes &&
+        note(
+          `The verdict is on the ${pair.scenes} scenes that all share, and what follows on all that these two do.`,
+        ),
       explanation ? explanationParts(explanation, sides) : unexplained(),
       pairs.length > 1 && pairColumns(pair),
     ],

@@ -13,9 +13,10 @@ from tests.projections.report.reports import (
     MARKUP,
     STEPS,
     VERSE,
+    Report,
     write_report,
 )
-from tests.support import OPEN, open_scenes, write_json
+from tests.support import OPEN, change_rules, open_scenes, write_json
 
 
 @pytest.fixture(scope="module")
@@ -33,13 +34,17 @@ def pair(tmp_path_factory):
 @pytest.fixture(scope="module")
 def many(tmp_path_factory):
     """Eight checkpoints, of which the first is worse. Before them comes one that was not judged."""
-    options = {"simulate": True, "db": tmp_path_factory.mktemp("many") / "my runs.db", **OPEN}
-    runs = [api.run(name="unjudged", no_judge=True, limit=1, **options)]
-    for step in STEPS:
-        actor = "novice" if step == STEPS[0] else "veteran"
-        limit = 12 if step == STEPS[-1] else 10
-        runs.append(api.run(actor=actor, name=CHECKPOINT.format(step), limit=limit, **options))
-    return write_report(options["db"], *runs)
+    db = tmp_path_factory.mktemp("many") / "my runs.db"
+    options = {"simulate": True, "db": db, **OPEN}
+    with pytest.MonkeyPatch.context() as patch:
+        change_rules(patch, max_rounds=2)
+        runs = [api.run(name="unjudged", no_judge=True, limit=1, **options)]
+        for step in STEPS:
+            actor = "novice" if step == STEPS[0] else "veteran"
+            limit = 12 if step == STEPS[-1] else 10
+            runs.append(api.run(actor=actor, name=CHECKPOINT.format(step), limit=limit, **options))
+            api.tag(runs[-1].id, {"step": step, "loss": 1 / step, "by": "Ada"}, db=db)
+        return Report(api.report(["unjudged", "acme-*"], db.with_suffix(".html"), db=db), db, runs)
 
 
 @pytest.fixture(scope="module")

@@ -330,10 +330,22 @@ def test_many_evaluations_get_a_row_each_and_no_colours_to_mix_up(visit, many):
     expect(rows.locator("th")).to_have_text([f"acme-…checkpoint-{step}" for step in STEPS])
     assert sum(map(int, rows.first.locator(".shade").all_inner_texts())) == 100
     page.locator("#pick").select_option(many.ids[-1])
-    key = """Chart.getChart(document.querySelector(".broad canvas"))"""
+    key = """Chart.getChart(document.querySelector(".charts canvas"))"""
     page.wait_for_function(f"() => {key}.data.datasets[0].data.length === 12")
     texts = page.evaluate(f"{key}.legend.legendItems.map(item => item.text)")
     assert texts == [f"acme-…checkpoint-{STEPS[-1]}", "The others"]
+
+
+def test_a_numeric_tag_is_a_charts_axis(visit, many):
+    entrants = {e.id: e for e in api.compare(*many.ids[1:], db=many.db).evaluations}
+    scores = [entrants[each].scores["Character Fidelity"] for each in many.ids[1:]]
+    page = visit(many, "?measure=Character+Fidelity")
+    points = "Chart.getChart(document.querySelector('canvas')).data.datasets[0].data"
+    assert page.evaluate(points) == [{"x": x, "y": y} for x, y in zip(STEPS, scores, strict=True)]
+    expect(page.locator("#axis option")).to_have_text(["step", "loss"])
+    page.locator("#axis").select_option("loss")
+    expect(page.locator("h2").first).to_have_text("Scores by loss")
+    assert [point["y"] for point in page.evaluate(points)] == scores[::-1]
 
 
 def test_long_names_differ_in_menus_and_banners(visit, many):
@@ -502,13 +514,15 @@ def test_without_scripts_the_scores_can_still_be_read(browser, pair):
 @pytest.mark.parametrize("width", [DESKTOP, PHONE])
 def test_hostile_text_neither_runs_nor_widens_any_view(visit, hostile, width):
     page = visit(hostile, width=width)
-    too_wide = """() => [...document.querySelectorAll("html, .scroll")]
+    # On a phone, a board of figures scrolls in its own box.
+    boxes = "html, .scroll:not(:has(.board))" if width == PHONE else "html, .scroll"
+    too_wide = """boxes => [...document.querySelectorAll(boxes)]
         .filter(box => box.scrollWidth > box.clientWidth + 1)
         .map(box => box.textContent.slice(0, 60))"""
     for route in every_route(hostile):
         go(page, route)
         expect(page.locator("main")).to_contain_text(MARKUP[:40])
-        assert page.evaluate(too_wide) == [], route
+        assert page.evaluate(too_wide, boxes) == [], route
         assert page.evaluate("[window.hacked, document.images.length]") == [None, 0]
 
 
