@@ -53,7 +53,7 @@ function trendChart(key, measure, points) {
     },
     options: {
       plugins: { tooltip: { filter: (item) => !item.datasetIndex, callbacks: { title, label } } },
-      scales: { x: axis(key, { grace: "2%" }), y: axis(measure, { ticks: { maxTicksLimit: 7 } }) },
+      scales: { x: axis(key), y: axis(measure, { ticks: { maxTicksLimit: 7 } }) },
     },
   });
   const columns = [
