@@ -101,8 +101,23 @@ class Rejudging(Running):
     roles = ("judge",)
 
 
+class Judging(Rejudging):
+    def flags(self) -> Iterator[click.Option]:
+        for name in ("scenes", "protocol", "continue_from"):
+            yield _flag(name, _flagged("Settings")[name])
+        yield from super().flags()
+
+
 class Resuming(Running):
     scopes = ("access",)
+
+    def flags(self) -> Iterator[click.Option]:
+        for role in ROLES:
+            text = "A role's function, again. Each role has such a flag."
+            yield click.Option(
+                [f"--{role}"], metavar="FILE.py:NAME", help=text, hidden=role != "actor"
+            )
+        yield from super().flags()
 
 
 class Extending(Resuming):
@@ -115,13 +130,15 @@ class Extending(Resuming):
 
 def options_from(flags: dict[str, Any]) -> dict[str, Any]:
     """The flags that were given, as keywords of `gca.api`."""
+    from gca.engine.planning.role_settings import as_table
+
     options: dict[str, Any] = {}
     for key, value in flags.items():
         group, _, field = key.partition("_")
         if value is None or value == ():
             continue
         if group in ROLES:
-            options.setdefault(group, {})[field or "model"] = value
+            options.setdefault(group, {}).update({field: value} if field else as_table(value))
         elif group in ("sim", "simulate"):
             options.setdefault("simulate", {}).update({field: value} if field else {})
         else:

@@ -1,10 +1,11 @@
 """A scene made ready to play: the finished prompt of every agent and judge (C08 to C12, C20)."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 from gca.protocol.families import Family
+from gca.protocol.languages import Language
 from gca.protocol.names import DIMENSIONS, ENVIRONMENT, NSP, Role
 from gca.protocol.play.transcripts import book_text
 from gca.protocol.prompts import JUDGE_SLOTS, PromptSet, fill, require_room
@@ -16,6 +17,14 @@ def role_of(agent: str) -> Role:
     return "nsp" if agent == NSP else "environment" if agent == ENVIRONMENT else "actor"
 
 
+def _in_turn(text: str, slots: Sequence[str], values: Sequence[str]) -> str:
+    for slot, value in zip(slots, values, strict=True):
+        pieces = text.split(f"{{{slot}}}")
+        require_room(len(text) + (len(pieces) - 1) * len(value))
+        text = value.join(pieces)
+    return text
+
+
 @dataclass(frozen=True)
 class Stage:
     rules: Rules
@@ -24,6 +33,7 @@ class Stage:
     families: Mapping[Role, Family]
     continue_from: int = 0
     wo_thought: bool = False
+    language: Language | None = None
 
     @cached_property
     def agent_prompts(self) -> dict[str, str]:
@@ -44,16 +54,15 @@ class Stage:
             ", ".join(scene.major_characters),
             fill(prompts.continued, count=str(count)) if count else "",
         )
-        finished = {}
-        for dimension in DIMENSIONS:
-            rubric, text = prompts.dimensions[dimension], prompts.judge
-            values = (*shared, dimension, rubric.brief, rubric.criteria)
-            # C20: a slot inside the rubric comes too late to be filled, and is sent as it is.
-            for slot, value in zip(JUDGE_SLOTS, values, strict=True):
-                require_room(len(text) + text.count(f"{{{slot}}}") * len(value))
-                text = text.replace(f"{{{slot}}}", value)
-            finished[dimension] = text
-        return finished
+        # C20: a slot inside the rubric comes too late to be filled, and is sent as it is.
+        common = _in_turn(prompts.judge, JUDGE_SLOTS[: len(shared)], shared)
+        return {
+            name: _in_turn(
+                common, JUDGE_SLOTS[len(shared) :], (name, rubric.brief, rubric.criteria)
+            )
+            for name in DIMENSIONS
+            for rubric in [prompts.dimensions[name]]
+        }
 
     def _agent_prompt(self, agent: str) -> str:
         scene, prompts = self.scene, self.prompts
@@ -80,7 +89,7 @@ class Stage:
             for other, profile in scene.profiles.items()
             if other != name
         )
-        motivation = scene.motivation(name)
+        motivation = scene.motivation(name, thoughts=self.rules.reads_thoughts)
         if self.wo_thought:
             output_format = prompts.format_without_thoughts
         elif self.families["actor"].output_example:

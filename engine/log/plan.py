@@ -1,37 +1,73 @@
 """What an evaluation measures. Its first event fixes the design; later ones may add sessions."""
 
-from typing import Annotated, Literal
+import json
+from typing import Annotated, Any, Literal
 from urllib.parse import urlsplit
 
-from pydantic import AfterValidator, Field, computed_field, model_validator
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    FiniteFloat,
+    computed_field,
+    model_validator,
+)
 
 from gca.engine.log.parts import Count, Label, Part, Positive, Setting, Share
+from gca.engine.models.extras import SAMPLING
 from gca.protocol.families import FamilyName
+from gca.protocol.languages import Language
 from gca.protocol.metrics.sequential import Rule
-from gca.protocol.names import DIMENSIONS, Role
-from gca.protocol.steps import Turn
+from gca.protocol.names import DIMENSIONS, ROLES, Role
+from gca.protocol.steps import Request, Turn
 
 MAX_SESSIONS = 100_000
 MAX_TURNS = 1000
 THE_BOOK = "the book"
 """The actor of the book's own dialogue."""
 
-Transcripts = Literal["played", "copied", "book", "imported"]
-"""Played here, copied from another evaluation, the book's own dialogue, or read from a file."""
+Transcripts = Literal["played", "copied", "book", "imported", "submitted"]
+"""Played here, copied from another evaluation, the book's own dialogue, or read from the authors'
+files. A submitted one is handed in to be judged, or played at an evaluator's request."""
 Critiques = Literal["judge", "imported", "none"]
 
-Kind = Literal["run", "rejudge", "original", "import"]
+Kind = Literal["run", "rejudge", "original", "import", "submission"]
 KINDS: dict[Transcripts, Kind] = {
     "played": "run",
     "copied": "rejudge",
     "book": "original",
     "imported": "import",
+    "submitted": "submission",
 }
 
 
 def _parsable(url: str) -> str:
     urlsplit(url)
     return url
+
+
+def from_json(value: Any) -> Any:
+    """A flag gives a table as JSON."""
+    try:
+        return json.loads(value) if isinstance(value, str) else value
+    except (ValueError, RecursionError) as error:
+        raise ValueError(f"is not JSON: {error}") from error
+
+
+def _sampling_only(given: Any) -> Any:
+    fields = from_json(given)
+    for name, value in fields.items() if isinstance(fields, dict) else ():
+        if not SAMPLING.fullmatch(str(name)):
+            raise ValueError(
+                "takes only fields such as top_p, top_k, min_p, seed and the penalties. "
+                "temperature and max_tokens are settings of their own, and the rest go in extra"
+            )
+        if not (isinstance(value, int | float) and abs(value) < 2**53):
+            raise ValueError("should hold only numbers, true and false")
+    return fields
+
+
+Sampling = dict[str, bool | int | float]
 
 
 class Shaping(Part, frozen=True):
@@ -44,10 +80,22 @@ class Shaping(Part, frozen=True):
         Annotated[int, Field(ge=1, le=10**7)] | None,
         Setting("judging", "Off-protocol: another token limit.", "N"),
     ] = None
+    temperature: Annotated[
+        Annotated[FiniteFloat, Field(ge=0, le=10)] | None,
+        Setting("judging", "Off-protocol: this one for every attempt.", "T"),
+    ] = None
+    sampling: Annotated[
+        Sampling,
+        BeforeValidator(_sampling_only),
+        Setting("judging", "Off-protocol: fields such as top_p.", "JSON"),
+    ] = {}
     omit_temperature: Annotated[bool, Setting("judging", "Off-protocol: send none.")] = False
     json_schema: Annotated[
         bool, Setting("judging", "Off-protocol: hold the judge to a JSON schema.")
     ] = False
+
+    def temperature_of(self, request: Request) -> float:
+        return request.temperature if self.temperature is None else self.temperature
 
 
 class Model(Shaping, frozen=True):
@@ -56,7 +104,7 @@ class Model(Shaping, frozen=True):
     model: str
     family: FamilyName
     provider: str = "unknown"
-    """A row of data/providers.toml, `simulated`, or `unknown` for imported results."""
+    """A row of data/providers.toml, `simulated`, `python`, or `unknown` for imported results."""
     url: Annotated[str, AfterValidator(_parsable)] = ""
     """The base URL, with any secret in it redacted."""
     extra: str = "{}"
@@ -67,6 +115,12 @@ class Model(Shaping, frozen=True):
     """The JSON that joins each request: `extra`, and what the provider needs."""
     wire: str = "chat-1"
     reading: str = "literal"
+    function_name: str | None = None
+    """Of the Python function that plays the role, if one does. It is never imported from here."""
+
+
+NOBODY = Model(model="submitted", family="other")
+"""The actor of an evaluation whose sessions each bring their own lines, or their own actor."""
 
 
 class Simulation(Part, frozen=True):
@@ -93,12 +147,16 @@ class Simulation(Part, frozen=True):
 
 
 class Variant(Part, frozen=True):
-    """The authors' two ways to vary a scene."""
+    """Ways to vary a scene: the authors' two, and its length."""
 
     continue_from: Annotated[
         Count, Setting("playing", "Take the first K lines from the book.", "K")
     ] = 0
     wo_thought: Annotated[bool, Setting("playing", "Ask for no inner thoughts.")] = False
+    rounds: Annotated[
+        Annotated[int, Field(ge=1, le=MAX_TURNS // 2)] | None,
+        Setting("playing", "Off-protocol: at most N lines a scene.", "N"),
+    ] = None
 
 
 class Choices(Part, frozen=True):
@@ -111,6 +169,11 @@ class Choices(Part, frozen=True):
     split: Annotated[
         Label | None, Setting("playing", "Only the scenes with this tag.", "id|ood")
     ] = None
+    scene: Annotated[
+        list[Annotated[str, Field(min_length=1)]],
+        BeforeValidator(lambda value: [value] if isinstance(value, str) else value),
+        Setting("playing", "Only this scene; repeat it for more.", "ID", "str | Sequence[str]"),
+    ] = []
     limit: Annotated[
         Annotated[int, Field(ge=1, lt=2**53)] | None,
         Setting("judging", "Only the first N scenes.", "N"),
@@ -132,6 +195,8 @@ class SceneEntry(Part, frozen=True):
     id: str
     text: str
     """The hash of the scene's JSON, as the user gave it."""
+    language: Language | None = None
+    """How its replies are read and its overlap is counted, if not as English."""
 
 
 class Given(Part, frozen=True):
@@ -146,6 +211,17 @@ class Given(Part, frozen=True):
     """Whose it is, in a calibration, which mixes actors."""
 
 
+class Guest(Part, frozen=True):
+    """A function that acts in one session of an evaluator."""
+
+    model: Model
+    character: str | None = None
+    """The one that it plays, if not all."""
+
+    def plays(self, role: Role, agent: str) -> bool:
+        return role == "actor" and self.character in (None, agent)
+
+
 class SessionEntry(Part, frozen=True):
     scene: Count
     """A position among the evaluation's scenes."""
@@ -153,6 +229,7 @@ class SessionEntry(Part, frozen=True):
     """From 1."""
     given: str | None = None
     """The hash of a `Given`. Without one, the session plays its scene."""
+    guest: Guest | None = None
 
 
 class Source(Part, frozen=True):
@@ -200,6 +277,7 @@ class Inheritance(Part, frozen=True):
     off_protocol: list[str] = []
     playing: Playing | None = None
     stopped_early: bool = False
+    submitted: bool = False
 
 
 class Baseline(Part, frozen=True):
@@ -256,6 +334,8 @@ class Design(Variant, frozen=True):
 
     @property
     def called(self) -> list[Role]:
+        if self.transcripts == "submitted":
+            return [role for role in ROLES if self.models.get(role, NOBODY) != NOBODY]
         roles: list[Role] = ["actor", "environment", "nsp"] if self.transcripts == "played" else []
         return [*roles, "judge"] if self.critiques == "judge" else roles
 
@@ -263,6 +343,8 @@ class Design(Variant, frozen=True):
     def _whole(self) -> "Design":
         if not {"actor", *self.called} <= set(self.models):
             raise ValueError("a role has no model")
+        if self.transcripts == "submitted" and "judge" not in self.called:
+            raise ValueError("there is no judge")
         if self.called and self.prompts is None:
             raise ValueError("there are no prompts")
         if self.critiques == "imported" != self.transcripts:

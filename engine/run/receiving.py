@@ -23,6 +23,8 @@ class Landing(NamedTuple):
     asked_wait: float = 0
     unknown_finish: str | None = None
     highest_limit: int | None = None
+    hopeless: str | None = None
+    """Why no other call to the role is likely to fare better."""
 
     def amended(self, **fields: object) -> "Landing":
         return self._replace(event=self.event.model_copy(update=fields))
@@ -34,7 +36,7 @@ class Landing(NamedTuple):
 
 def not_received(error: NoResponse, lane: int, seconds: float) -> Landing:
     event = TransportFailed(lane=lane, seconds=seconds, detail=str(error), sent=error.sent)
-    return Landing(event, final=error.oversized)
+    return Landing(event, final=error.final)
 
 
 def received(
@@ -45,7 +47,7 @@ def received(
     if found.detail and not found.content:  # No reply is altered if a word-like secret goes too.
         body = route.mask.apply(body)
         found, reply = route.codec.decode(request, response.status, body, opened=opened)
-    if found.content and not opened:
+    if found.content and reply and not opened and reply.text != found.content.text:
         route.opens_reasoning = TOLERANT.markers.closes_unopened(found.content.text)
     cost, source = money.priced(found, route.price)
     event = ResponseReceived(

@@ -8,11 +8,13 @@ from gca.projections.analysis.provenance import marks, off_protocol
 from gca.projections.analysis.spending import Served, distinct
 from gca.projections.tables.view import View
 from gca.protocol.families import family_of
+from gca.protocol.versions import COSER_GCA_1_1
 
 PENDING = "anchorPending: the anchor test (V09) has not been passed, so nothing ranks"
 _NOT_PLAYED = {
     "copied": "the transcripts come from another evaluation",
     "book": "the book's own dialogue was judged",
+    "submitted": "its sessions were submitted, and may be a selection",
 }
 
 
@@ -28,8 +30,10 @@ def against_ranking(view: View, served: dict[str, list[Served]]) -> list[str]:
     reasons = ["the models are simulated"] if view.simulated else []
     reasons += ["it is not valid"] * (not marks(view).valid)
     reasons += ["it was stopped early"] * view.stopped_early
+    if design.protocol != COSER_GCA_1_1.name:
+        reasons.append(f"its protocol is not {COSER_GCA_1_1.name}, which the anchor is for")
     reasons += off_protocol(view)
-    if design.transcripts in ("copied", "book"):
+    if design.transcripts in _NOT_PLAYED:
         reasons.append(_NOT_PLAYED[design.transcripts])
     official = len({scene.digest for scene in view.scenes.values() if scene.official})
     if official < rules.official_scenes:

@@ -1,5 +1,6 @@
 """What is known against an evaluation, of its own and by inheritance, and the marks that say so."""
 
+import json
 from collections import Counter
 from collections.abc import Iterable
 
@@ -11,6 +12,7 @@ from gca.projections.tables.signs import Evidence
 from gca.projections.tables.view import View
 from gca.protocol.families import short_name
 from gca.protocol.names import ROLES, Role
+from gca.protocol.versions import PROTOCOLS
 
 IMPORTED = "the results were imported, with no record of their requests"
 _PLAYERS: tuple[Role, ...] = ("actor", "environment", "nsp")
@@ -69,12 +71,21 @@ def bequest(view: View) -> Inheritance:
         off_protocol=list(dict.fromkeys(reasons)),
         playing=playing(view),
         stopped_early=marked.stopped_early,
+        submitted=is_submitted(view),
+    )
+
+
+def is_submitted(view: View) -> bool:
+    """Whether its sessions were handed in, here or at its source."""
+    design = view.design
+    return design.transcripts == "submitted" or bool(
+        design.inherited and design.inherited.submitted
     )
 
 
 def playing(view: View) -> Playing | None:
     """None for transcripts that were not played by gca, or whose source is not known."""
-    return as_called(view) if view.design.transcripts == "played" else inheritance(view).playing
+    return as_called(view) if "nsp" in view.design.called else inheritance(view).playing
 
 
 def as_called(view: View) -> Playing:
@@ -117,8 +128,10 @@ def _against_prompts(view: View) -> list[str]:
     design = view.design
     if design.transcripts == "imported":
         return [IMPORTED]
-    official = design.prompts == view.rules.official_prompts
-    return [] if official else [f"the prompts ({design.prompts_name}) are not the official ones"]
+    reasons = ["the sessions were submitted"] * (design.transcripts == "submitted")
+    if design.prompts != view.rules.official_prompts:
+        reasons.append(f"the prompts ({design.prompts_name}) are not the official ones")
+    return reasons
 
 
 def _against_roles(view: View, roles: tuple[Role, ...]) -> list[str]:
@@ -140,6 +153,11 @@ def _against_roles(view: View, roles: tuple[Role, ...]) -> list[str]:
     return reasons
 
 
+def own_rounds(design: Design) -> int | None:
+    """Asking for the protocol's own number is no variant."""
+    return None if design.rounds == PROTOCOLS[design.protocol].max_rounds else design.rounds
+
+
 def variations(design: Design) -> list[str]:
     """The options that change what a model is asked."""
     reasons = []
@@ -147,7 +165,13 @@ def variations(design: Design) -> list[str]:
         reasons.append(f"the first {design.continue_from} lines are the book's (continue_from)")
     if design.wo_thought:
         reasons.append("inner thoughts were not asked for (wo_thought)")
+    if rounds := own_rounds(design):
+        reasons.append(f"a scene has at most {rounds} rounds")
     for role, model in design.models.items():
+        if model.temperature is not None:
+            reasons.append(f"the {role}'s temperature is {model.temperature:g}")
+        if model.sampling:
+            reasons.append(f"the {role} is sampled with {json.dumps(model.sampling)}")
         if model.max_tokens:
             reasons.append(f"the {role}'s token limit is {model.max_tokens}")
         if model.omit_temperature:

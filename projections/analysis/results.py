@@ -2,7 +2,7 @@
 
 from collections import Counter
 from datetime import UTC, datetime
-from typing import Any
+from typing import Any, Self
 
 from pydantic import Field
 
@@ -15,6 +15,7 @@ from gca.projections.analysis.rescoring import stored_rules
 from gca.projections.analysis.scales import Scale, scale_of
 from gca.projections.analysis.spending import Cost, Served
 from gca.projections.output import Output, Scores, grouped, mean_scores
+from gca.projections.tables.activity import State
 from gca.projections.tables.database import Tables
 from gca.projections.tables.rows import EvaluationRow
 from gca.projections.tables.view import Scored, View, tags_of
@@ -97,6 +98,8 @@ class Summary(Marked):
 
     created: datetime
     tags: dict[str, str] = {}
+    state: State = "idle"
+    """Only `evaluations`, `results` and `watch` look for a process that is driving it."""
     kind: str
     protocol: str
     off_protocol: list[str]
@@ -108,6 +111,11 @@ class Summary(Marked):
     scores: Scores
     unreadable: str | None = None
     """Why this gca cannot read the evaluation, if it cannot. Little else is then known."""
+
+    def in_state(self, state: State) -> Self:
+        """A run that died with nothing left to do has lost nothing."""
+        harmless = state == "dead" and not self.sessions.unfinished
+        return self.model_copy(update={"state": "idle" if harmless else state})
 
 
 class Results(Summary):
@@ -147,6 +155,8 @@ class Results(Summary):
 
 def model_label(model: Model) -> str:
     """C17: request fields such as reasoning settings are shown beside the name."""
+    if model.function_name:
+        return f"{model.model} (a Python function)"
     return model.model if model.extra == "{}" else f"{model.model} {model.extra}"
 
 
@@ -276,12 +286,14 @@ def _notes(view: View) -> list[str]:
             "It was extended before it had a verdict. For one, run "
             f"`gca compare {view.id} {design.against.source.id}`."
         )
+    for guest, count in Counter(s.guest for s in view.sessions if s.guest).items():
+        notes.append(f"Sessions in which the Python function {guest} acted: {count:,}.")
     if design.left_out:
         notes.append(f"Partial: {design.left_out} sessions were unfinished at the source.")
     for role, model in design.models.items():
         if model.dropped:
             notes.append(f"Not sent to the {role}, as C17 forbids: {', '.join(model.dropped)}.")
-        if model.family != family_of(model.model):
+        if model.family != family_of(model.model) and model.model != model.function_name:
             notes.append(f"The {role} is treated as one of the {model.family} family.")
     return notes
 

@@ -29,10 +29,12 @@ from gca.protocol import steps
 from gca.protocol.errors import Mismatch
 from gca.protocol.judge.critiques import Flaw, counted_severity, severity_sum
 from gca.protocol.judge.scoring import Formula, Judgement
+from gca.protocol.languages import characters
 from gca.protocol.metrics.statistics import mean_or_none
 from gca.protocol.names import DIMENSIONS
 from gca.protocol.play.text import well_formed
-from gca.protocol.play.transcripts import actor_rounds, book_text, judge_input
+from gca.protocol.play.transcripts import actor_rounds, book_text, judge_input, spoken_rounds
+from gca.protocol.rules import Rules
 
 
 def evaluation_row(evaluation: Evaluation) -> EvaluationRow:
@@ -56,7 +58,8 @@ def evaluation_row(evaluation: Evaluation) -> EvaluationRow:
 
 def scene_row(evaluation: Evaluation, position: int) -> SceneRow:
     scene = evaluation.scene(position)
-    official_split = official_scenes().get(scene.digest)
+    digest = scene.digest if evaluation.rules.reads_thoughts else scene.digest_without_thoughts
+    official_split = official_scenes().get(digest)
     dialogue = [{"speaker": line.character, "text": line.message} for line in scene.dialogues]
     return SceneRow(
         evaluation.id,
@@ -64,7 +67,7 @@ def scene_row(evaluation: Evaluation, position: int) -> SceneRow:
         scene.book,
         official_split or scene.tag,
         official_split is not None,
-        scene.digest,
+        digest,
         scene.topic,
         scene.scenario,
         orjson.dumps(dialogue).decode(),
@@ -73,7 +76,11 @@ def scene_row(evaluation: Evaluation, position: int) -> SceneRow:
 
 def pending_row(evaluation: Evaluation, number: int) -> SessionRow:
     entry = evaluation.entry(number)
-    return SessionRow(evaluation.id, number, evaluation.scenes[entry.scene].id, entry.run)
+    scene, guest = (
+        evaluation.scenes[entry.scene].id,
+        entry.guest.model.model if entry.guest else None,
+    )
+    return SessionRow(evaluation.id, number, scene, entry.run, guest=guest)
 
 
 def session_rows(evaluation: Evaluation, story: Story) -> Rows:
@@ -113,6 +120,7 @@ def session_rows(evaluation: Evaluation, story: Story) -> Rows:
         if story.status in ("complete", "unjudged"):
             session.bleu, session.rouge_l = _overlap(evaluation, story, text)
     session.average = mean_or_none([row.score for row in rows[tables.SCORES]])
+    session.reward = _reward(evaluation.rules, story, rows[tables.SCORES])
     signs = story.signs.counts
     if evaluation.design.critiques == "imported" and (given := evaluation.given(story.number)):
         other = sum(given.scores.get(r.dimension, r.score) != r.score for r in rows[tables.SCORES])
@@ -138,12 +146,20 @@ def _score_rows(evaluation: Evaluation, story: Story) -> list[ScoreRow]:
     return rows
 
 
+def _reward(rules: Rules, story: Story, scores: Sequence[ScoreRow]) -> float | None:
+    """Only lines with words earn the length bonus, and no more of them than a scene can have."""
+    rounds, formula = min(spoken_rounds(story.lines), rules.max_rounds), rules.formula.unbounded
+    return mean_or_none([formula(Judgement(s.dimension, s.severity, rounds)) for s in scores])
+
+
 def _overlap(evaluation: Evaluation, story: Story, text: str) -> tuple[float, float]:
     from gca.protocol.metrics.overlap import bleu, rouge_l  # nltk is slow to import.
 
-    start = evaluation.design.continue_from
-    book = book_text(evaluation.scene(evaluation.entry(story.number).scene), start)
+    start, position = evaluation.design.continue_from, evaluation.entry(story.number).scene
+    book = book_text(evaluation.scene(position), start)
     played = judge_input(story.lines[start:]) if start else text
+    if evaluation.scenes[position].language:
+        return bleu(book, played, characters) * 100, rouge_l(book, played, characters) * 100
     return bleu(book, played) * 100, rouge_l(book, played) * 100
 
 

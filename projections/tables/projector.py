@@ -55,14 +55,27 @@ class Projector:
         self._tables = tables
         self._tracker = SQLiteTrackingRecorder(store.datastore)
 
-    def refresh(self) -> None:
-        """Rebuild if a table is missing or was written by other code. Otherwise catch up."""
+    def refresh(self) -> int:
+        """Rebuild if a table is missing or was written by other code. Otherwise catch up.
+
+        Returns the position in the log that the tables have reached.
+        """
         if not self._sound():
             self.rebuild(unless_sound=True)
         with store_errors(self._store.path):
             reached = self._tracker.max_tracking_id(_TRACKED_AS) or 0
         if (position := self._store.position()) > reached:
             self._catch_up(reached, position)
+            self._track(position)
+        return position
+
+    def skip_to(self, position: int, evaluation_id: str) -> None:
+        """For a run that has written its sessions' rows, and knows where its events alone lead.
+
+        If the log ends just there, nobody else has written, and its events need not be read.
+        """
+        if self._store.position() == position:
+            self.put_evaluation(Evaluation(self._store, evaluation_id))
             self._track(position)
 
     def rebuild(self, *, unless_sound: bool = False) -> None:
@@ -150,15 +163,21 @@ class Projector:
                 return
             joined = Rows().add(EVALUATIONS, row)
             tables.query("DELETE FROM evaluations WHERE evaluation = ?", evaluation.id)
-            sql = "SELECT count(*) FROM scenes WHERE evaluation = ?"
-            for position in range(tables.query(sql, evaluation.id)[0][0], len(evaluation.scenes)):
-                joined.add(SCENES, derive.scene_row(evaluation, position))
+            self.put_scenes(evaluation, len(evaluation.scenes))
             projected = self._versions(evaluation.id)
             for number in evaluation.numbers:
                 if number not in projected:
                     joined.add(SESSIONS, derive.pending_row(evaluation, number))
             tables.insert(joined)
             put_edits(self._store, tables, evaluation.id)
+
+    def put_scenes(self, evaluation: Evaluation, count: int) -> None:
+        """Rows for its first so many, where there are none."""
+        with self._tables.transaction(write=True):
+            sql = "SELECT count(*) FROM scenes WHERE evaluation = ?"
+            lacking = range(self._tables.query(sql, evaluation.id)[0][0], count)
+            rows = (derive.scene_row(evaluation, position) for position in lacking)
+            self._tables.insert(Rows().add(SCENES, *rows))
 
     def write(self, sessions: Sequence[Rows]) -> None:
         """Replace these sessions' rows, unless another process has written newer ones."""

@@ -4,7 +4,7 @@ import math
 import re
 import sys
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from decimal import Context, Decimal
 from functools import lru_cache
 from itertools import compress, count
@@ -12,6 +12,8 @@ from itertools import compress, count
 from rapidfuzz.distance import LCSseq
 
 from gca.protocol.metrics.tokens import tokenize
+
+Split = Callable[[str], list[str]]
 
 _ORDERS = (1, 2, 3, 4)
 # The C library's log and exp differ between systems in the last bit. These do not.
@@ -26,6 +28,7 @@ _LINE_BREAKS = [
 ]
 
 
+@lru_cache(maxsize=4096)
 def _log(x: float) -> float:
     return float(_EXACT.ln(Decimal(x)))
 
@@ -39,21 +42,33 @@ def _grams(tokens: list[str], order: int) -> Iterable[object]:
 
 
 @lru_cache(maxsize=32)
-def _book_grams(book: str) -> tuple[int, list[Counter[object]]]:
-    tokens = tokenize(book)
+def _book_grams(book: str, split: Split) -> tuple[int, list[Counter[object]]]:
+    tokens = split(book)
     return len(tokens), [Counter(_grams(tokens, order)) for order in _ORDERS]
 
 
-def bleu(book: str, transcript: str) -> float:
+def _matches(tokens: list[str], book: list[Counter[object]]) -> Iterator[Iterable[object]]:
+    """The book's grams in the tokens, for each order. A longer one starts with a shorter one."""
+    yield filter(book[0].__contains__, tokens)
+    starts: Sequence[int] = range(len(tokens))
+    grams = list(_grams(tokens, 2))
+    for order, allowed in zip(_ORDERS[1:], book[1:], strict=True):
+        if order > 2:
+            grams = [tuple(tokens[start : start + order]) for start in starts]
+        matched = list(map(allowed.__contains__, grams))
+        starts = list(compress(starts, matched))
+        yield compress(grams, matched)
+
+
+def bleu(book: str, transcript: str, split: Split = tokenize) -> float:
     """nltk's `sentence_bleu` with its defaults: four orders, equal weights, no smoothing."""
-    book_length, book_grams = _book_grams(book)
-    tokens = tokenize(transcript)
-    # Few pairs of words are the book's, and a longer match must start with one that is.
-    starts = list(compress(count(), map(book_grams[1].__contains__, _grams(tokens, 2))))
+    book_length, book_grams = _book_grams(book, split)
+    tokens = split(transcript)
     logs = []
-    for order, allowed in zip(_ORDERS, book_grams, strict=True):
-        grams = tokens if order == 1 else [tuple(tokens[i : i + order]) for i in starts]
-        shared = Counter(filter(allowed.__contains__, grams))
+    for order, allowed, found in zip(
+        _ORDERS, book_grams, _matches(tokens, book_grams), strict=True
+    ):
+        shared = Counter(found)
         matches = sum(map(min, shared.values(), map(allowed.__getitem__, shared)))
         if not matches and order == 1:
             return 0.0
@@ -73,15 +88,19 @@ def _rouge_words(text: str) -> list[str]:
     return words
 
 
-def rouge_l(book: str, transcript: str) -> float:
+@lru_cache(maxsize=32)
+def _book_words(book: str, split: Split) -> tuple[dict[str, int], list[int]]:
+    """RapidFuzz would compare words by hash. Numbers cannot collide."""
+    words = split(book)
+    numbers = dict(zip(words, count(1)))
+    return numbers, [*map(numbers.__getitem__, words)]
+
+
+def rouge_l(book: str, transcript: str, split: Split = _rouge_words) -> float:
     """As rouge-chinese 1.0.3 computes it, which is where the published values came from."""
-    wanted, given = _rouge_words(book), _rouge_words(transcript)
+    (numbers, wanted), given = _book_words(book, split), split(transcript)
     if not wanted or not given:
         return 0.0
-    # RapidFuzz would compare words by hash. Numbers cannot collide.
-    numbers = dict(zip(wanted, count(1)))
-    common = LCSseq.similarity(
-        [*map(numbers.get, wanted)], [*filter(None, map(numbers.get, given))]
-    )
+    common = LCSseq.similarity(wanted, [*filter(None, map(numbers.get, given))])
     precision, recall = common / len(given), common / len(wanted)
     return 2.0 * ((precision * recall) / (precision + recall + 1e-8))
