@@ -552,21 +552,24 @@ def test_evaluations_without_scores_say_so_on_every_view(visit, unfinished):
         go(page, route)
         expect(page.locator(".notice")).to_contain_text(["Simulated", "Partial: unstarted, broken"])
         assert not re.search("NaN|undefined|null|false|Infinity", main.inner_text()), route
-    for each, status in zip(unfinished.ids, ("unjudged", "pending", "failed"), strict=True):
-        go(page, f"evaluation/{each}")
+    for found, status in zip(unfinished.results, ("unjudged", "pending", "failed"), strict=True):
+        go(page, f"evaluation/{found.id}")
         expect(main).to_contain_text("No scores")
-        main.get_by_role("link", name=f"2 {status}").first.click()
-        expect(main.locator("tbody tr")).to_have_count(2)
+        main.get_by_role("link", name=f"{found.sessions.total} {status}").first.click()
+        expect(main.locator("tbody tr")).to_have_count(found.sessions.total)
         main.locator("tbody a").first.click()
         expect(main).to_contain_text(f"This session is {status}, so it has no score.")
 
 
 def test_equal_failures_are_told_once(visit, unfinished):
     page = visit(unfinished, f"evaluation/{unfinished.ids[2]}")
-    (reason,) = {failure.reason for failure in unfinished.results[2].failures}
-    expect(page.locator("dt:text-is('Failures') + dd li")).to_have_text(
-        [f"Sessions 1, 2: {reason}"]
-    )
+    failures = unfinished.results[2].failures
+    reasons = list(dict.fromkeys(failure.reason for failure in failures))
+    assert len(reasons) < len(failures)
+    told = page.locator("dt:text-is('Failures') + dd li")
+    expect(told).to_contain_text(reasons)
+    expect(told).to_have_count(len(reasons))
+    expect(told.locator("a")).to_have_count(len(failures))
 
 
 def test_a_log_that_does_not_replay_fails_the_command_and_is_told_on_every_view(visit, tmp_path):
