@@ -6,7 +6,7 @@ or the start of its id, and defaults to the latest. Results are frozen pydantic 
 error that gca raises on purpose is a `GcaError`.
 """
 
-from gca.api.analysing import Rebuilt, anchor, diagnose, explain, rebuild, report, rescore
+from gca.api.analysing import Rebuilt, anchor, diagnose, explain, rebuild, rescore
 from gca.api.auditing import replay
 from gca.api.calibrating import calibrate, estimate_calibration
 from gca.api.comparing import compare
@@ -33,6 +33,7 @@ from gca.api.reading import (
     session,
     session_rows,
 )
+from gca.api.reporting import report
 from gca.api.result_files import Imported
 from gca.api.running import estimate, rejudge, rejudge_all, resume, run
 from gca.api.simulating import Demo, demo, simulated_server
