@@ -86,6 +86,8 @@ def estimate_extension(
 def _settings(config: PathLike | None, options: Options) -> Settings:
     if options.get("name"):
         raise BadInput("An extension cannot change name. Give the evaluation to extend first.")
+    if options.get("tag"):
+        raise BadInput("An extension sets no tag. `gca tag` does.")
     return load_settings(config, options)
 
 
