@@ -83,9 +83,7 @@ def unfinished(tmp_path_factory):
         db,
         api.run(name="unjudged", simulate=True, no_judge=True, **few),
         api.run(name="unstarted", simulate=True, price="3,10", budget=1e-6, **few),
-        api.run(
-            name="broken", simulate={"errors": 1}, backoff=1e-6, keep_going=True, runs=4, **few
-        ),
+        api.run(name="broken", simulate={"errors": 1}, backoff=1e-6, keep_going=True, **few),
     )
 
 

@@ -20,7 +20,7 @@ from tests.projections.report.reports import (
     Report,
     write_report,
 )
-from tests.support import OPEN, gca, open_scenes, simulate, sql, tamper, write_json
+from tests.support import OPEN, error, gca, open_scenes, simulate, sql, tamper, write_json
 
 DESKTOP, PHONE = 1280, 360
 COLOURS = """[getComputedStyle(document.body).color,
@@ -561,15 +561,11 @@ def test_evaluations_without_scores_say_so_on_every_view(visit, unfinished):
         expect(main).to_contain_text(f"This session is {status}, so it has no score.")
 
 
-def test_equal_failures_are_told_once(visit, unfinished):
-    page = visit(unfinished, f"evaluation/{unfinished.ids[2]}")
-    failures = unfinished.results[2].failures
-    reasons = list(dict.fromkeys(failure.reason for failure in failures))
-    assert len(reasons) < len(failures)
+def test_equal_failures_are_told_once(visit, provider, tmp_path):
+    found = provider(lambda _: error(500)).run(limit=2, backoff=1e-6, keep_going=True)
+    page = visit(write_report(tmp_path / "gca.db", found))
     told = page.locator("dt:text-is('Failures') + dd li")
-    expect(told).to_contain_text(reasons)
-    expect(told).to_have_count(len(reasons))
-    expect(told.locator("a")).to_have_count(len(failures))
+    expect(told).to_have_text([f"Sessions 1, 2: {found.failures[0].reason}"])
 
 
 def test_a_log_that_does_not_replay_fails_the_command_and_is_told_on_every_view(visit, tmp_path):
