@@ -8,7 +8,7 @@ from gca.engine.planning.material import load_prompts, load_scenes
 from gca.engine.planning.settings import load_settings
 from gca.engine.sources import pinned_files
 from gca.engine.sources.files import user_path
-from gca.engine.sources.own_sets import OWN_SETS
+from gca.engine.sources.own_sets import OWN_SETS, PROMPT_SETS
 from gca.engine.sources.pins import PINS, RUN_PINS
 from gca.engine.sources.prompt_files import files_in, files_of, write_prompt_folder
 from gca.protocol.errors import BadInput
@@ -36,8 +36,8 @@ def write_prompts(
     `protocol` says whose `coser` it is.
     """
     rules = load_settings(None, {"protocol": protocol}).rules
-    if source not in ("coser", *OWN_SETS):
-        raise BadInput(f"The set to write out should be one of: coser, {', '.join(OWN_SETS)}.")
+    if source not in PROMPT_SETS:
+        raise BadInput(f"The set to write out should be one of: {', '.join(PROMPT_SETS)}.")
     own = OWN_SETS.get(source)
     files = files_in(own.prompts) if own else files_of(load_prompts(source, rules))
     return write_prompt_folder(user_path(folder), files)

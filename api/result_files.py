@@ -4,7 +4,7 @@ from pathlib import Path
 
 from gca.api.driving import start
 from gca.api.opening import PathLike, opened
-from gca.engine.log.plan import Design, Inheritance, Model, Simulation, Variant
+from gca.engine.log.plan import Design, Inheritance, Model, Playing, Simulation, Variant
 from gca.engine.planning.drafting import Draft
 from gca.engine.planning.settings import load_settings
 from gca.engine.sources.coser_results import ImportedSession, read_results
@@ -66,12 +66,16 @@ def import_files(
     named = {role: model for role in ROLES if (model := settings.of(role).model)}
     # The judge's faults do not come with its transcripts alone.
     findings = [found for found in marks.findings if evaluation_file or found.role != "judge"]
+    played = Playing(prompts=marks.prompts, served={}, simulated=[]) if marks.prompts else None
     design = Design(
         name=settings.name or named["actor"],
         protocol=settings.protocol,
         transcripts="imported",
         critiques="imported" if evaluation_file else "none",
-        models={role: Model(model=model, family=family_of(model)) for role, model in named.items()},
+        models={
+            role: Model(**dict(marks.settings.get(role, {})), model=model, family=family_of(model))
+            for role, model in named.items()
+        },
         prompts=None,
         prompts_name="not recorded",
         scenes_name=name_of(path),
@@ -79,7 +83,7 @@ def import_files(
         simulation=Simulation() if marks.simulated else None,
         unmarked="truncated" not in marks.model_fields_set,
         left_out=marks.left_out,
-        inherited=Inheritance(findings=findings, stopped_early=marks.stopped_early),
+        inherited=Inheritance(findings=findings, playing=played, stopped_early=marks.stopped_early),
     )
     draft = Draft(design, {}, named=bool(name))
     draft.languages = {session.scene.scene.id: session.language for session in read.sessions}

@@ -16,6 +16,8 @@ MEASURES: Final = (*DIMENSIONS, AVERAGE)
 
 ENVIRONMENT: Final = "Environment"
 NSP: Final = "NSP"
+NSP_LABEL: Final = "Next Speaker"
+"""What an NSP that reasons is asked to put before its answer (H1)."""
 
 # What the next-speaker model may answer in place of a name.
 END_CHAT: Final = "<END CHAT>"

@@ -12,7 +12,8 @@ from gca.engine.models.pricing.money import cost_of
 from gca.engine.planning.drafting import Draft
 from gca.engine.sessions.evaluation import stage_of
 from gca.projections.output import Output, grouped
-from gca.protocol.names import DIMENSIONS, END_CHAT, ENVIRONMENT, Role
+from gca.protocol.languages import Language
+from gca.protocol.names import DIMENSIONS, END_CHAT, ENVIRONMENT, NSP_LABEL, Role
 from gca.protocol.play.transcripts import judge_input
 from gca.protocol.prompts import PromptSet
 from gca.protocol.scenes import Scene
@@ -50,13 +51,20 @@ class Estimate(Output):
     budget: float | None
 
 
+def _tokens(text: str, language: Language | None) -> float:
+    """In a Chinese scene, each character of three bytes is a token."""
+    size = len(text.encode())
+    wide = (size - len(text)) // 2 if language else 0
+    return wide + (size - 3 * wide) / BYTES_PER_TOKEN
+
+
 def _typical_reply(request: Request, cast: list[str], lines: int) -> str:
     if request.role != "nsp":
         return f"{request.about}: {_FILLER[: LINE_BYTES - len(request.about)]}"
     answer = _typical_choice(cast, lines)
     # No such reasoning has been measured, so it is taken to be as long as a line.
-    reasons = request.labelled and "Next Speaker" in request.prompt
-    return f"{_FILLER[:LINE_BYTES]}\nNext Speaker: {answer}" if reasons else answer
+    reasons = request.labelled and NSP_LABEL in request.prompt
+    return f"{_FILLER[:LINE_BYTES]}\n{NSP_LABEL}: {answer}" if reasons else answer
 
 
 def _typical_choice(cast: list[str], lines: int) -> str:
@@ -98,11 +106,12 @@ def _calls_of(draft: Draft) -> Iterator[tuple[Role, dict[str, int]]]:
     prompts = PromptSet.model_validate_json(draft.texts[design.prompts or ""])
     caches = {role: cache_of(model) for role, model in design.models.items()}
     for (position, key), alike in grouped(draft.sessions, lambda s: (s.scene, s.given)).items():
-        scene = Scene.model_validate(json.loads(draft.texts[draft.scenes[position].text]))
+        entry = draft.scenes[position]
+        scene = Scene.model_validate(json.loads(draft.texts[entry.text]))
         given = Given.model_validate_json(draft.texts[key]) if key else None
         kept: dict[tuple[Role, str], float] = {}
         for request, reply in _calls(stage_of(design, scene, prompts), given, design.judged):
-            role, tokens = request.role, len(request.text.encode()) / BYTES_PER_TOKEN
+            role, tokens = request.role, _tokens(request.text, entry.language)
             asker, cache = (role, request.about), caches[role]
             read, kept[asker] = kept.get(asker, 0), cache.kept(role, tokens) if cache else 0
             once = {

@@ -109,7 +109,7 @@ def _draft(
     check_repeats(repeats)
     first = sources[0] if sources else None
     rules = first.rules if first else settings.rules
-    judge, endpoint = choose_judge(settings, rules, live=live)
+    judge, endpoint = choose_judge(settings, first, live=live)
     prompts, prompts_name = choose_prompts(settings, first)
     findings = [_NO_ACTORS_SCORE, *(found for part in inherited for found in part.findings)]
     reasons = [reason for part in inherited for reason in part.off_protocol]

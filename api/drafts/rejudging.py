@@ -8,7 +8,7 @@ from gca.engine.log.plan import THE_BOOK, Design, Given, Model, Source, Variant
 from gca.engine.models.endpoints import Endpoint
 from gca.engine.planning.declared import declared
 from gca.engine.planning.drafting import Draft, prompt_fault
-from gca.engine.planning.material import load_prompts, prompts_name
+from gca.engine.planning.material import load_prompts, prompts_name, with_defaults_for
 from gca.engine.planning.roles import choose_model
 from gca.engine.planning.settings import Settings, load_settings
 from gca.engine.sessions.evaluation import Evaluation
@@ -43,22 +43,33 @@ def names_a_judge(settings: Settings) -> bool:
     return bool(asked.model or asked.function or place or settings.panel or settings.simulate)
 
 
-def choose_judge(settings: Settings, rules: Rules, *, live: bool) -> tuple[Model, Endpoint]:
+def _for_source(settings: Settings, source: Evaluation | None) -> Settings:
+    """With the rules and the defaults that a run of the source's scenes has."""
+    if source is None:
+        return settings
+    settings = with_defaults_for(source.languages.values(), settings)
+    return settings.model_copy(update={"protocol": source.rules.name})
+
+
+def choose_judge(
+    settings: Settings, source: Evaluation | None, *, live: bool
+) -> tuple[Model, Endpoint]:
     """Its endpoint comes from the settings alone: the source may be a stranger's bundle."""
     if not names_a_judge(settings):
         raise BadInput(
             "Name the judge, as it is not inherited: --panel NAME (`gca panels` lists them), or "
             "--judge MODEL and its endpoint if it has its own."
         )
-    return choose_model("judge", settings.model_copy(update={"protocol": rules.name}), live=live)
+    return choose_model("judge", _for_source(settings, source), live=live)
 
 
 def choose_prompts(settings: Settings, source: Evaluation | None) -> tuple[PromptSet, str]:
-    """Those asked for, else the source's, else the official set; and what results call them."""
+    """Those asked for, else the source's, else a run's default; and what results call them."""
     if source and source.design.prompts and not settings.prompts:
         return source.prompts, source.design.prompts_name
+    settings = _for_source(settings, source)
     wanted = settings.prompts or "coser"
-    return load_prompts(wanted, (source or settings).rules), prompts_name(wanted)
+    return load_prompts(wanted, settings.rules), prompts_name(wanted)
 
 
 def with_speakers(turns: Iterable[Turn], rules: Rules) -> list[Turn]:
@@ -76,7 +87,7 @@ def draft_rejudging(
 ) -> Draft:
     before = source.design
     check_repeats(repeats)
-    judge, endpoint = choose_judge(settings, source.rules, live=live)
+    judge, endpoint = choose_judge(settings, source, live=live)
     prompts, called = choose_prompts(settings, source)
     book: dict[Role, Model] = {"actor": Model(model=THE_BOOK, family="other")}
     design = Design(

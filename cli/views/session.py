@@ -60,22 +60,22 @@ def print_judge_input(detail: SessionDetail) -> None:
 def print_calls(detail: SessionDetail) -> None:
     _heading(detail)
     table(
-        ["Event", "Role", "About", "Attempt", "Rules' temp.", "Seconds", "Cost", "Outcome"],
+        ["Event", "Role", "About", "Attempt", "Seconds", "Cost", "Outcome"],
         [
             [
                 str(call.event),
                 "repair" if call.repair else call.role,
                 call.about,
                 str(call.attempt),
-                str(call.temperature),
                 number(call.seconds),
                 "-" if call.cost is None else dollars(call.cost),
                 ": ".join(filter(None, [call.outcome, call.detail])),
             ]
             for call in detail.calls
         ],
-        left=(1, 2, 7),
+        left=(1, 2, 6),
     )
+    say("--request EVENT shows what was sent, with its temperature, sampling and token limit.")
 
 
 def print_events(events: Sequence[dict[str, Any]]) -> None:

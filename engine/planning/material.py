@@ -1,16 +1,17 @@
 """The scenes and prompts that the settings ask for."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from gca.engine.planning.settings import Settings
 from gca.engine.sources import coser_prompts, pinned_files
 from gca.engine.sources.files import name_of, read_text, user_path
-from gca.engine.sources.own_sets import IN_CHINESE, OWN_SETS, refuse_misspelt
+from gca.engine.sources.own_sets import IN_CHINESE, OWN_SETS, PROMPT_SETS, refuse_misspelt
 from gca.engine.sources.prompt_files import read_prompt_folder
 from gca.engine.sources.scene_files import LoadedScene, read_scenes
 from gca.protocol.errors import BadInput
-from gca.protocol.languages import language_of
+from gca.protocol.languages import Language, language_of
+from gca.protocol.names import NSP_LABEL
 from gca.protocol.prompts import PromptSet
 from gca.protocol.rules import Rules
 from gca.protocol.scenes import unplayable
@@ -29,13 +30,24 @@ def load_prompts(name: str, rules: Rules = COSER_GCA_1_1) -> PromptSet:
         return coser_prompts.read_coser_prompts(files)
     if name in OWN_SETS:
         return read_prompt_folder(OWN_SETS[name].prompts)
-    refuse_misspelt(user_path(name), "prompts", "coser")
-    return read_prompt_folder(user_path(name))
+    refuse_misspelt(folder := user_path(name), "prompts", PROMPT_SETS)
+    prompts = read_prompt_folder(folder)
+    if (labelled := NSP_LABEL in prompts.nsp) != rules.nsp_reasons:
+        _log.warning(
+            '%s %s for an answer after "%s", unlike the official prompt of %s. '
+            "`gca prompts DIR --from coser --protocol %s` writes that one.",
+            folder / "nsp.txt",
+            "asks" if labelled else "does not ask",
+            NSP_LABEL,
+            rules.name,
+            rules.name,
+        )
+    return prompts
 
 
 def prompts_name(name: str) -> str:
     """What results call the set."""
-    return name if name in ("coser", *OWN_SETS) else f"{name_of(user_path(name).resolve())}/"
+    return name if name in PROMPT_SETS else f"{name_of(user_path(name).resolve())}/"
 
 
 def load_scenes(settings: Settings) -> tuple[list[LoadedScene], str]:
@@ -70,7 +82,7 @@ def _all_scenes(settings: Settings) -> tuple[list[LoadedScene], str]:
     else:
         path = user_path(settings.scenes)
         name = name_of(path)
-        refuse_misspelt(path, "scenes")
+        refuse_misspelt(path, "scenes", OWN_SETS)
         if name.lower() in ("coser", "official") and not path.exists():
             raise BadInput(f"{path} does not exist. For the official scenes, leave scenes out.")
     return read_scenes(read_text(path), path), name
@@ -89,15 +101,21 @@ def scene_meant(wanted: str, ids: Sequence[str], among: str, *, whole: bool = Fa
     raise BadInput(f"{problem} {wanted!r}. Give an id such as: {'; '.join(n[0] for n in nearest)}.")
 
 
-def suited_to(scenes: Sequence[LoadedScene], settings: Settings) -> Settings:
+def with_defaults_for(languages: Collection[Language | None], settings: Settings) -> Settings:
     """Scenes that are all Chinese get Chinese prompts, and every role is read tolerantly.
 
     None of them is official, so neither default costs the protocol's label.
     """
-    chinese = sum(language_of(loaded.scene) is not None for loaded in scenes)
-    if chinese == len(scenes):
-        prompts, reading = settings.prompts or IN_CHINESE, settings.reading or "tolerant"
-        settings = settings.model_copy(update={"prompts": prompts, "reading": reading})
+    if not (languages and all(languages)):
+        return settings
+    prompts, reading = settings.prompts or IN_CHINESE, settings.reading or "tolerant"
+    return settings.model_copy(update={"prompts": prompts, "reading": reading})
+
+
+def suited_to(scenes: Sequence[LoadedScene], settings: Settings) -> Settings:
+    """The settings with those defaults, and a notice if most scenes lack prompts in Chinese."""
+    languages = [language_of(loaded.scene) for loaded in scenes]
+    settings, chinese = with_defaults_for(languages, settings), sum(map(bool, languages))
     if 2 * chinese > len(scenes) and settings.prompts in (None, "coser", "open"):
         _log.warning(
             "The prompts are in English, and do not ask for the Chinese of %d of the %d scenes. "

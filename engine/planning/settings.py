@@ -22,7 +22,7 @@ from gca.engine.log.plan import Choices, Simulation, Variant
 from gca.engine.planning.panels import PANELS, Panel, end_notice
 from gca.engine.planning.role_settings import Place, RoleOrModel, RoleSettings, as_table, given
 from gca.engine.sources.files import read_text, user_path
-from gca.engine.sources.own_sets import OWN_SETS
+from gca.engine.sources.own_sets import PROMPT_SETS
 from gca.protocol.errors import BadInput, explain
 from gca.protocol.names import ROLES, Role
 from gca.protocol.rules import Rules
@@ -155,7 +155,7 @@ def load_settings(config: PathLike[str] | str | None, options: Mapping[str, Any]
             raise BadInput(f"{config} is not valid TOML: {error}.") from error
         _validated(values, f"{config}: ")
         for key in ("scenes", "prompts"):  # A file's paths start from the file.
-            if values.get(key) not in (None, "coser", *OWN_SETS):
+            if values.get(key) not in (None, *PROMPT_SETS):
                 values[key] = str(Path(config).parent / user_path(values[key]))
         for role in ROLES:
             if "function" in (table := as_table(values.get(role, {}))):

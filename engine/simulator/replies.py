@@ -9,7 +9,7 @@ from typing import NamedTuple
 from gca.engine.log.plan import Simulation
 from gca.engine.models.identity import Identity
 from gca.engine.simulator.phrases import Phrases, phrases_for
-from gca.protocol.names import ANYONE, END_CHAT
+from gca.protocol.names import ANYONE, END_CHAT, NSP_LABEL
 
 # As chat models write them. The last two end in a draw when they are read literally (H2).
 _CONCLUSIONS = (
@@ -42,7 +42,7 @@ def reply_to(who: Identity, model: str, texts: list[str], simulation: Simulation
         )
     elif who.role == "nsp":
         text = _next_speaker(luck, who, texts)
-        if "Next Speaker:" in texts[0]:  # The prompt asks for reasoning, and then this label.
+        if f"{NSP_LABEL}:" in texts[0]:  # The prompt asks for reasoning, and then this label.
             topic = luck.choice(_vocabulary(texts[0]))
             text = (
                 f"1. Reasoning: The talk is of {topic}.\n{luck.choice(_CONCLUSIONS).format(text)}"

@@ -9,14 +9,14 @@ from typing import Annotated, Any, NamedTuple
 from pydantic import BaseModel, BeforeValidator, Field, ValidationError
 
 from gca.engine.log.parts import Count
-from gca.engine.log.plan import MAX_SESSIONS, MAX_TURNS, Finding, Given, Variant
+from gca.engine.log.plan import MAX_SESSIONS, MAX_TURNS, Finding, Given, Shaping, Variant
 from gca.engine.sources.files import json_values, read_text
 from gca.engine.sources.kinds import SIMULATION, json_kind
 from gca.engine.sources.scene_files import LoadedScene, load_scene
 from gca.protocol.errors import BadInput, explain
 from gca.protocol.judge.critiques import Unscorable, parse_flaws
 from gca.protocol.languages import Language
-from gca.protocol.names import DIMENSIONS, NSP
+from gca.protocol.names import DIMENSIONS, NSP, Role
 from gca.protocol.play.text import well_formed
 from gca.protocol.play.transcripts import from_record, judge_input
 from gca.protocol.scenes import Name, Text
@@ -35,6 +35,10 @@ class Marks(Variant, frozen=True, extra="ignore"):
     language: Language | None = None
     actor: Annotated[str, Field(max_length=500)] | None = None
     judge: Annotated[str, Field(max_length=500)] | None = None
+    settings: dict[Role, Shaping] = {}
+    """The actor's and the judge's, where they are not the protocol's."""
+    prompts: Annotated[str, Field(pattern="^[0-9a-f]{64}$")] | None = None
+    """The digest of those that the scenes were played with, if they are not the official ones."""
     simulated: bool = False
     stopped_early: bool = False
     findings: Annotated[list[Finding], Field(max_length=100)] = []
@@ -125,7 +129,8 @@ def read_results(simulation: Path, evaluation: Path | None, actor: str | None) -
 
 
 def _combined(earlier: Marks, marks: Marks, where: str) -> Marks:
-    if any(getattr(earlier, f) != getattr(marks, f) for f in ("protocol", *Variant.model_fields)):
+    alike = ("protocol", "settings", "prompts", *Variant.model_fields)
+    if any(getattr(earlier, field) != getattr(marks, field) for field in alike):
         raise BadInput(f"{where}: it was played under another variant than the sessions before it.")
     if earlier.judge != marks.judge:
         raise BadInput(f"{where}: it had another judge than the sessions before it.")

@@ -7,6 +7,7 @@ from pathlib import Path
 from pydantic import BaseModel, ValidationError
 
 from gca.engine.sources.files import read_text
+from gca.engine.sources.own_sets import PROMPT_SETS
 from gca.protocol.errors import BadInput, explain
 from gca.protocol.prompts import PromptSet
 
@@ -29,9 +30,8 @@ def _file(template: str) -> str:
 
 def read_prompt_folder(folder: Path) -> PromptSet:
     if not folder.is_dir():
-        raise BadInput(
-            f"--prompts takes coser, open, open-zh or a folder, and {folder} is no folder."
-        )
+        sets = ", ".join(PROMPT_SETS)
+        raise BadInput(f"--prompts takes {sets} or a folder, and {folder} is no folder.")
     try:
         values = tomllib.loads(read_text(folder / _PARTS))
         edges = _Layout(edges=values.pop("edges", {})).edges

@@ -57,8 +57,8 @@ _CHECKS = (
         "choice",
         0.25,  # The authors' own runs draw up to 5.3% of their speakers.
         "answers of the nsp were not understood, so the speaker was drawn",
-        f"{_ANEW} with --reading tolerant, with another --nsp, or with a higher --nsp-max-tokens "
-        "if its reasoning is cut off.",
+        f"{_ANEW}: with a higher --nsp-max-tokens if `gca show --calls` has them as truncated, "
+        "with --reading tolerant if they were read literally, or else with another --nsp.",
     ),
     _Check(
         "reasoning_in_lines",

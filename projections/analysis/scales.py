@@ -195,7 +195,7 @@ def differences(a: Scale, b: Scale) -> dict[str, tuple[str, str]]:
     if a.protocol != b.protocol:
         found[_PROTOCOLS] = a.protocol, b.protocol
     if a.variants != b.variants:
-        found[_VARIANTS] = ", ".join(a.variants) or "none", ", ".join(b.variants) or "none"
+        found[_VARIANTS] = " + ".join(a.variants) or "none", " + ".join(b.variants) or "none"
     if alike := a.transcripts == b.transcripts:
         if a.prompts != b.prompts and a.traced and b.traced:
             found["prompts"] = _short(a.prompts), _short(b.prompts)

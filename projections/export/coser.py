@@ -3,7 +3,7 @@
 from functools import cache
 from typing import Any
 
-from gca.engine.log.plan import Variant
+from gca.engine.log.plan import Shaping, Variant
 from gca.engine.sessions.evaluation import Evaluation
 from gca.engine.sources.coser_results import case_key
 from gca.projections.analysis import provenance
@@ -14,6 +14,8 @@ from gca.protocol.metrics.statistics import mean_or_none
 from gca.protocol.names import AVERAGE
 from gca.protocol.play.transcripts import as_judged, judge_input, to_record
 
+_SETTINGS = {*Shaping.model_fields} - {"pin"}  # A route is no part of a scale.
+
 
 def coser_files(evaluation: Evaluation, view: View) -> tuple[list[Any], dict[str, Any]]:
     """The simulation and the evaluation. They have no place for a session that is unfinished."""
@@ -21,10 +23,18 @@ def coser_files(evaluation: Evaluation, view: View) -> tuple[list[Any], dict[str
     finished = [s for s in view.sessions if s.status in ("complete", "unjudged")]
     parts = {s.session.session: s.parts for s in view.scored}
     # What their format cannot say, under a key that their code ignores.
-    marked = provenance.marks(view)
+    marked, played = provenance.marks(view), provenance.playing(view)
+    prompts = played.prompts if played else None
     marks = {
         "actor": design.models["actor"].model,
         "judge": design.models["judge"].model if "judge" in design.models else None,
+        "settings": {
+            role: varied
+            for role, model in design.models.items()
+            if role in ("actor", "judge")
+            and (varied := model.model_dump(include=_SETTINGS, exclude_defaults=True))
+        },
+        "prompts": None if prompts == view.rules.official_prompts else prompts,
         "simulated": view.simulated,
         "stopped_early": marked.stopped_early,
         "valid": marked.valid,

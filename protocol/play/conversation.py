@@ -35,7 +35,6 @@ class _Agent:
         self.role = role_of(name)
         self.family = stage.families[self.role]
         self.prompt = stage.agent_prompts[name]
-        self.for_reading = stage.scene.cast, stage.rules.nsp_labelled, stage.language
         self.history = [Message(role=self.family.agent_role, content="")]
         self.remember("user", stage.rules.opening)
 
@@ -59,10 +58,16 @@ class _Agent:
     def ask(self) -> Script[Reply]:
         """C18: the first reply that is not empty; else an empty one, blocked if any was."""
         blocked = False
-        rules, history = self.stage.rules, self.history.copy()
+        stage, rules, history = self.stage, self.stage.rules, self.history.copy()
         for attempt, temperature in enumerate(rules.temperatures, 1):
-            sent = attempt, temperature, rules.line_tokens, self.prompt, history
-            reply = yield Request(self.role, self.name, *sent, False, *self.for_reading)
+            sent = self.role, self.name, attempt, temperature, rules.line_tokens, self.prompt
+            reply = yield Request(
+                *sent,
+                history,
+                cast=stage.scene.cast,
+                labelled=rules.nsp_labelled,
+                language=stage.language,
+            )
             if reply.text:
                 return reply
             blocked |= reply.blocked

@@ -13,22 +13,26 @@ _LABEL = re.compile(
     r"(?:\*\*)?[ \u3000]*",
     re.MULTILINE,
 )
-_STRING_OR_MARK = re.compile(r'"(?:[^"\\]++|\\.)*+"?|“[^”]*+”?|([：，｛｝［］])')
+_STRING_OR_MARK = re.compile(r'"(?:[^"\\]++|\\.)*+"?|“[^”]*+”?|([：，｛｝［］０-９])')
 _WITH_A_SURNAME = (3, 4)
 
 
 class Chinese:
     def __init__(self, markers: Mapping[str, Any]) -> None:
         self._words: Mapping[str, str] = markers["words"]
-        self._rewrites = [(re.compile(old, re.ASCII), new) for old, new in markers["rewrites"]]
+        self._of_choices, self._of_critiques = (
+            [(re.compile(old, re.ASCII), new) for old, new in markers[key]]
+            for key in ("rewrites", "critique_rewrites")
+        )
         self._spellings = lru_cache(256)(self._spell)
 
     def plain(self, text: str) -> str:
         """A next-speaker reply in the labels and punctuation that `Speakers` knows."""
-        text = narrow(text)
-        for pattern, replacement in self._rewrites:
-            text = pattern.sub(replacement, text)
-        return text
+        return _rewritten(narrow(text), self._of_choices)
+
+    def with_english_keys(self, critique: str) -> str:
+        """A `narrow_json` critique with the keys and headings that the reading knows."""
+        return _rewritten(critique, self._of_critiques)
 
     def spellings(self, cast: Sequence[str]) -> Mapping[str, str]:
         """The answer that each `plain` name stands for. One that two characters fit has none."""
@@ -55,6 +59,12 @@ class Chinese:
         return _LABEL.sub(spelled, text)
 
 
+def _rewritten(text: str, rewrites: Sequence[tuple[re.Pattern[str], str]]) -> str:
+    for pattern, replacement in rewrites:
+        text = pattern.sub(replacement, text)
+    return text
+
+
 def narrow_json(text: str) -> str:
-    """The text with JSON's own punctuation in ASCII, and its strings as they are."""
+    """The text with JSON's own punctuation and digits in ASCII, and its strings as they are."""
     return _STRING_OR_MARK.sub(lambda found: narrow(found[1]) if found[1] else found[0], text)

@@ -15,6 +15,7 @@ from typing import Any, get_args
 
 from gca.protocol.judge.critiques import Flaw
 from gca.protocol.languages import square_brackets
+from gca.protocol.names import NSP_LABEL
 from gca.protocol.play.text import labelled_speaker, named_speaker, well_formed
 from gca.protocol.reading import Content, critiques
 from gca.protocol.reading.chinese import Chinese, narrow_json
@@ -26,7 +27,7 @@ from gca.protocol.steps import Reply, Request
 
 UNUSABLE = '["unusable"]'
 """JSON, but no critique: the rules go on to the next attempt, with no repair call."""
-_LABEL = "\nNext Speaker: "
+_LABEL = f"\n{NSP_LABEL}: "
 
 
 def _mended(reply: Reply, text: str, *mends: Mend) -> Reply:
@@ -47,8 +48,7 @@ class Tolerant:
         reply = literal(request, content)
         if request.role == "judge":
             reply = self._critique(request, content, reply)
-            unread = request.language and reply.text == UNUSABLE
-            return self._wide_critique(request, content, reply) if unread else reply
+            return self._wide_critique(request, content, reply) if request.language else reply
         reply = self._line(request, content, reply)
         if request.role == "nsp":
             return (self._labelled if request.labelled else self._speaker)(request, reply)
@@ -61,11 +61,17 @@ class Tolerant:
         text = square_brackets(request.about, text)
         return reply if text == reply.text else _mended(reply, text, "brackets")
 
-    def _wide_critique(self, request: Request, content: Content, unusable: Reply) -> Reply:
-        content = content._replace(text=narrow_json(content.text))
+    def _wide_critique(self, request: Request, content: Content, first: Reply) -> Reply:
+        """In English terms, an unusable critique may be clear, and a usable one prove a draft."""
+        usable, narrowed = first.text != UNUSABLE, narrow_json(content.text)
+        content = content._replace(text=self._chinese.with_english_keys(narrowed))
+        if usable and content.text == narrowed:
+            return first
         reply = self._critique(request, content, literal(request, content))
         if reply.text == UNUSABLE:
-            return unusable
+            return reply if usable else first
+        if usable:
+            return first
         return reply if "syntax" in reply.mends else _mended(reply, reply.text, "syntax")
 
     def _line(self, request: Request, content: Content, reply: Reply) -> Reply:

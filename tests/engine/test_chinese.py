@@ -9,6 +9,7 @@ from rich.cells import cell_len
 from gca import api
 from gca.engine.models.readings import TOLERANT
 from gca.engine.planning import drafting
+from gca.protocol.judge.critiques import find_json, is_critique
 from gca.protocol.languages import CHINESE, characters, language_of
 from gca.protocol.metrics.overlap import bleu
 from gca.protocol.names import ANYONE, END_CHAT
@@ -103,6 +104,38 @@ def test_a_critique_in_full_width_punctuation_keeps_that_of_its_strings():
     assert told.mends == ("syntax",)
 
 
+@pytest.mark.parametrize(
+    ("reply", "severities"),
+    [
+        ('{"%s": {"缺陷": [{"实例": "不像", "严重程度": ４}]}}', [4]),
+        ('评价如下：{"%s": {"flaws": [{"severity": 2}]}}\n总严重程度：2', [2]),
+        ('草稿：{"%s": {"flaws": [{"severity": 1}]}}', None),
+        ('{"%s": {"flaws": [{"severity": 1}]}}\n还有一处，严重程度：5', None),
+        ('{"%s": {"flaws": [{"severity": 1}], "其他": [{"严重程度": 5}]}}', None),
+    ],
+)
+def test_a_critique_in_chinese_words_is_read_as_one_in_english_is(reply, severities):
+    told = find_json(read("judge", reply % QUALITY, QUALITY).text)
+    flaws = told[QUALITY]["flaws"] if is_critique(told) else None
+    assert (flaws and [flaw["severity"] for flaw in flaws]) == severities
+
+
+def test_a_dry_run_counts_a_token_for_each_chinese_character():
+    def tokens(said):
+        scenes = write_json("zh.json", with_dialogue(said))
+        return api.estimate(simulate=True, scenes=scenes, rounds=1).roles["judge"].input_tokens
+
+    assert tokens("扇" * 1001) - tokens("扇") == 4 * 1000
+
+
+def test_a_chinese_import_is_judged_again_as_a_run_is():
+    run = api.run(simulate=True, scenes="open-zh", limit=1, rounds=1)
+    api.export(run.id, format="coser", output="out")
+    again = api.rejudge(api.import_results("out/simulation.json").results.id, simulate=True)
+    assert again.scale.judge_prompts == run.scale.judge_prompts
+    assert again.scale.helpers["judge"] == run.scale.helpers["judge"]
+
+
 def test_overlap_counts_characters_and_whole_latin_words():
     assert characters("（笑）OK，１２个") == ["(", "笑", ")", "ok", ",", "12", "个"]
     book, played = "原是这扇子不结实，我早就嫌它了。", "原是那扇子不结实，我早就嫌它了。"
@@ -112,12 +145,12 @@ def test_overlap_counts_characters_and_whole_latin_words():
 
 def test_a_chinese_evaluation_needs_no_setting_and_its_columns_align():
     found = api.run(simulate=True, scenes="open-zh", rounds=3, name="中文")
-    assert (found.design.prompts_name, found.valid, found.scenes) == ("open-zh", True, 5)
+    assert (found.design.prompts_name, found.valid, found.scenes) == ("open-zh", True, 10)
     assert found.mended["brackets"] and found.bleu > 0
     judged = api.session(None, 1).judge_input
     assert "（" in judged and not {"【", "["} & set(judged)
     assert api.replay().mismatches == []
-    _, *table = gca("show", "中文", 1, "--calls").stdout.splitlines()
+    _, *table, _ = gca("show", "中文", 1, "--calls").stdout.splitlines()
     assert len(set(map(cell_len, table))) == 1 < len(set(map(len, table)))
 
 

@@ -47,6 +47,24 @@ def test_sampling_is_sent_in_every_attempt_and_after_a_resume(provider):
     assert api.replay().mismatches == []
 
 
+def test_a_variant_survives_the_authors_format():
+    sampled = {"temperature": 0.7, "sampling": {"top_p": 0.9}, "max_tokens": 99}
+    run = simulate(limit=1, rounds=1, actor=sampled, judge=sampled)
+    api.export(run.id, format="coser", output="out")
+    scale = api.import_results("out/simulation.json", "out/evaluation.json").results.scale
+    assert (scale.actor, scale.prompts) == (sampled, run.scale.prompts)
+    assert sampled.items() <= scale.helpers["judge"].settings.items()
+
+
+@pytest.mark.parametrize("protocol", ["coser-gca-1.1", NEWEST])
+@pytest.mark.parametrize("label", ["", "Next Speaker:"])
+def test_an_nsp_prompt_that_suits_the_other_protocol_gets_a_notice(caplog, protocol, label):
+    api.write_prompts("mine")
+    Path("mine/nsp.txt").write_text(f"One of {{cast}}. {label}")
+    api.estimate(simulate=True, scenes="open", limit=1, prompts="mine", protocol=protocol)
+    assert ("nsp.txt" in caplog.text) == (bool(label) != (protocol == NEWEST))
+
+
 def test_a_run_against_a_variant_takes_it_on():
     base = simulate(limit=10, rounds=1, actor={"temperature": 0.7}, nsp={"sampling": {"seed": 1}})
     assert api.run(simulate=True, actor="other", against=base.id).scale.id == base.scale.id
