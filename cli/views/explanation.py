@@ -88,7 +88,10 @@ def _print_example(example: Example, name: str) -> None:
     say(plain(f"{example.kind}, severity {example.severity:g}", "bold"), f": {place}")
     text = " ".join(example.text.split()) or "(The judge gave no text.)"
     say("  ", text[:_EXAMPLE_WIDTH], " ..." * (len(text) > _EXAMPLE_WIDTH))
-    links = {"Quotes round": _some(example.lines), "Names": ", ".join(example.speakers)}
+    links = {
+        "Quotes line": _some([n + 1 for n in example.lines]),
+        "Names": ", ".join(example.speakers),
+    }
     if said := " ".join(f"{verb} {what}." for verb, what in links.items() if what):
         say("  ", said, style="dim")
 

@@ -7,6 +7,8 @@ from typing import Any
 from gca.api import SessionDetail
 from gca.cli.terminal import dollars, number, plain, say, table
 from gca.cli.views.marks import print_heading
+from gca.engine.log.plan import Shaping
+from gca.projections.tables.rows import CallRow
 from gca.protocol.errors import BadInput
 
 
@@ -57,25 +59,31 @@ def print_judge_input(detail: SessionDetail) -> None:
     say(detail.judge_input)
 
 
+def _as_sent(call: CallRow, own: Shaping) -> tuple[str, str]:
+    temperature = "none" if own.omit_temperature else f"{own.temperature_for(call.temperature):g}"
+    return temperature, str(own.max_tokens or call.max_tokens)
+
+
 def print_calls(detail: SessionDetail) -> None:
     _heading(detail)
     table(
-        ["Event", "Role", "About", "Attempt", "Seconds", "Cost", "Outcome"],
+        ["Event", "Role", "About", "Attempt", "Temp.", "Limit", "Seconds", "Cost", "Outcome"],
         [
             [
                 str(call.event),
                 "repair" if call.repair else call.role,
                 call.about,
                 str(call.attempt),
+                *_as_sent(call, detail.settings[call.role]),
                 number(call.seconds),
                 "-" if call.cost is None else dollars(call.cost),
                 ": ".join(filter(None, [call.outcome, call.detail])),
             ]
             for call in detail.calls
         ],
-        left=(1, 2, 6),
+        left=(1, 2, 8),
     )
-    say("--request EVENT shows what was sent, with its temperature, sampling and token limit.")
+    say("--request EVENT shows all that was sent.")
 
 
 def print_events(events: Sequence[dict[str, Any]]) -> None:

@@ -19,7 +19,7 @@ from gca.protocol.families import FamilyName
 from gca.protocol.languages import Language
 from gca.protocol.metrics.sequential import Rule
 from gca.protocol.names import DIMENSIONS, ROLES, Role
-from gca.protocol.steps import Request, Turn
+from gca.protocol.steps import Turn
 
 MAX_SESSIONS = 100_000
 MAX_TURNS = 1000
@@ -94,8 +94,8 @@ class Shaping(Part, frozen=True):
         bool, Setting("judging", "Off-protocol: hold the judge to a JSON schema.")
     ] = False
 
-    def temperature_of(self, request: Request) -> float:
-        return request.temperature if self.temperature is None else self.temperature
+    def temperature_for(self, the_rules: float) -> float:
+        return the_rules if self.temperature is None else self.temperature
 
 
 class Model(Shaping, frozen=True):

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from gca.engine.log.plan import Shaping
+from gca.engine.planning.role_settings import given
 from gca.projections.analysis.provenance import Marked, marks
 from gca.projections.analysis.spending import Spending, spending
 from gca.projections.notebook import Tabular
@@ -26,6 +28,8 @@ class SessionDetail(Marked, Tabular):
     formula: str
     """How a score follows from `{S}` and `{R}`."""
     calls: list[CallRow]
+    settings: dict[str, Shaping]
+    """By role: what was sent in place of the rules' temperature and limit, which `calls` have."""
     cost: Spending
 
     def brief(self) -> dict[str, object]:
@@ -92,5 +96,8 @@ def session_detail(view: View, session: SessionRow) -> SessionDetail:
         scores=sorted(select(rows.SCORES), key=lambda row: DIMENSIONS.index(row.dimension)),
         formula=view.rules.formula.working,
         calls=select(rows.CALLS),
+        settings={
+            role: Shaping(**given(model, Shaping)) for role, model in view.design.models.items()
+        },
         cost=spending(select(rows.USAGE), recorded=view.calls_recorded),
     )

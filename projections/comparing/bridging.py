@@ -127,6 +127,7 @@ def _judge_flags(side: Side) -> list[str]:
     flags += [str(word) for flag, value in valued.items() if value for word in (flag, value)]
     flags += ["--judge-omit-temperature"] * judge.omit_temperature
     flags += ["--judge-json-schema"] * judge.json_schema
-    if (literal := judge.reading == LITERAL) != side.view.rules.pins("judge", model.model):
+    # The default is literal only for the pinned judge, and not for Chinese scenes even then.
+    if (literal := judge.reading == LITERAL) or side.view.rules.pins("judge", model.model):
         flags += ["--reading", "literal" if literal else "tolerant"]
     return flags

@@ -124,3 +124,9 @@ def test_motivations_make_another_scene_under_the_newest_rules():
             simulate(scenes=s, protocol=protocol, limit=1, rounds=1).id for s in ("open", mended)
         ]
         assert ("other text" in " ".join(api.compare(*ids).notes)) == edited
+
+
+def test_the_calls_of_a_session_show_the_temperature_and_limit_that_were_sent():
+    simulate(limit=1, rounds=1, actor={"temperature": 0.7, "max_tokens": 77})
+    actor, nsp = (line.split() for line in gca("show", 1, "--calls").stdout.splitlines()[3:5])
+    assert {"0.7", "77"} <= set(actor) and {"0", "512"} <= set(nsp)

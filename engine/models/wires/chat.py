@@ -37,7 +37,7 @@ class ChatCompletions:
     def encode(self, request: Request, model: Model, limit_field: LimitField) -> tuple[bytes, int]:
         fields: dict[str, Any] = {"model": model.model, "messages": request.history}
         if not model.omit_temperature:
-            fields["temperature"] = model.temperature_of(request)
+            fields["temperature"] = model.temperature_for(request.temperature)
         fields |= model.sampling
         fields[limit_field] = model.max_tokens or request.max_tokens
         if model.json_schema:

@@ -56,7 +56,7 @@ class Messages:
             fields["system"] = turns.pop(0)["content"]
         fields["messages"] = turns
         if not model.omit_temperature:
-            fields["temperature"] = model.temperature_of(request)
+            fields["temperature"] = model.temperature_for(request.temperature)
         fields |= model.sampling
         fields["max_tokens"] = model.max_tokens or request.max_tokens
         extra = _with_schema(model.fields, request.about) if model.json_schema else model.fields

@@ -12,6 +12,7 @@ const KINDS = {
   rejudge: "Transcripts judged again",
   original: "The book's own dialogue, judged",
   import: "Imported",
+  submission: "Submitted",
 };
 export const MOST_LISTED = 10;
 
