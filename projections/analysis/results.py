@@ -314,8 +314,8 @@ def _notes(view: View) -> list[str]:
     for role, model in design.models.items():
         if model.dropped:
             notes.append(
-                f"Not sent to the {role}, as C17 forbids: {', '.join(model.dropped)}. Off-protocol, "
-                f"sampling is set by --{role}-sampling and --{role}-temperature."
+                f"Not sent to the {role}, as C17 forbids: {', '.join(model.dropped)}. "
+                f"Off-protocol, use --{role}-sampling and --{role}-temperature."
             )
         if model.family != family_of(model.model) and model.model != model.function_name:
             notes.append(f"The {role} is treated as one of the {model.family} family.")
