@@ -6,11 +6,12 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, asynccontextmanager
 from functools import partial
 from importlib import import_module
+from pathlib import Path
 from typing import TypeVar
 
 from gca.api.driving import record
 from gca.api.live.outcomes import Scored, Witnessed, outcome
-from gca.api.opening import PathLike, opened
+from gca.api.opening import opened
 from gca.api.panelling import tell_of_end
 from gca.engine.log.limits import Limits
 from gca.engine.log.plan import Model
@@ -35,9 +36,9 @@ T = TypeVar("T")
 class Desk:
     """Files and tables are one more thread's work, so that no call in flight waits for them."""
 
-    def __init__(self, settings: Settings, db: PathLike | None) -> None:
+    def __init__(self, settings: Settings, db: Path) -> None:
         self._settings = settings
-        self._db = db
+        self.db = db
         self._thread = ThreadPoolExecutor(1, "gca-tables")
         self._unwritten: list[Rows] = []
         self._scenes_needed = self._scenes_written = 0
@@ -61,7 +62,7 @@ class Desk:
         draft = intake.draft(live=True, named=False)
         self._endpoints = draft.endpoints
         self._limits = choose_limits(intake.settings, draft.design, draft.endpoints)
-        self._space = space = stack.enter_context(opened(self._db, create=True))
+        self._space = space = stack.enter_context(opened(self.db, create=True))
         tell_of_end(intake.settings, draft)
         intake.warn_of_official()
         import_module("gca.protocol.metrics.overlap")  # Now, so that no call waits for nltk.
@@ -72,7 +73,10 @@ class Desk:
     async def _aside(self, job: Callable[..., T], *arguments: object) -> T:
         return await asyncio.get_running_loop().run_in_executor(self._thread, job, *arguments)
 
-    async def score(self, scene: object, lines: object, home: Loop | None) -> Scored:
+    async def identify(self) -> str:
+        return self.evaluation.id
+
+    async def score(self, scene: str, lines: object, home: Loop | None) -> Scored:
         transcript = parse_transcript({"scene": scene, "lines": lines}, "The transcript")
         return await self._serve(Order(self._intake.to_judge(transcript), home))
 

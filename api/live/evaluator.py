@@ -1,12 +1,11 @@
 """A long-lived evaluator, for any number of calls from any thread or event loop."""
 
 import asyncio
-import os
 import threading
+import weakref
 from collections.abc import Awaitable, Callable, Mapping, Sequence
-from concurrent.futures import Future
 from functools import partial
-from typing import TYPE_CHECKING, Any, Self, TypeVar, Unpack, cast
+from typing import TYPE_CHECKING, Any, Self, Unpack, cast
 
 from gca.api.live.outcomes import Played, Scored
 from gca.api.opening import PathLike, store_path
@@ -23,16 +22,17 @@ if TYPE_CHECKING:
     from gca.api.live.desk import Desk
     from gca.api.live.host import Host
 
-T = TypeVar("T")
 Lines = Sequence[Mapping[str, str] | LineRow]
 Actor = Function | str | Mapping[str, Any]
+Loop = asyncio.AbstractEventLoop
+Job = Callable[["Desk"], Awaitable[Scored]]
 
 
 class Evaluator:
     """Scores transcripts and plays scenes, as sessions of one evaluation that grows.
 
     It takes the settings of `run`. Use it in an `async with` or a `with`; or else it opens at its
-    first call. A copy in another process, by pickle or fork, has an evaluation of its own.
+    first call. A pickled copy has an evaluation of its own, and so has one forked before it opened.
     """
 
     def __init__(
@@ -42,13 +42,11 @@ class Evaluator:
         config: PathLike | None = None,
         **options: Unpack[Options],
     ) -> None:
-        self._db = store_path(db).absolute()
+        self._db = store_path(db).resolve()
         self._settings = load_settings(config, options)
         self._again = partial(Evaluator, db=self._db, config=config, **options)
         self._lock = threading.Lock()
-        self._hosts: dict[int, Host] = {}
-        """By process."""
-        self._id: str | None = None
+        self._opened: Host | None = None
 
     def __reduce__(self) -> tuple[Callable[[], "Evaluator"], tuple[()]]:
         return self._again, ()
@@ -56,14 +54,15 @@ class Evaluator:
     @property
     def id(self) -> str:
         """Its evaluation's."""
-        return self._id or self._submit(self._identify).result()
+        return self._host().id()
 
     async def score(self, scene: str | Scene, lines: Lines) -> Scored:
         """Judge a transcript: a `speaker` and a `text` for each line.
 
         Raises `SessionFailed` if this one has no score, and `Stopped` if no more can have one.
         """
-        return await asyncio.wrap_future(self._score(scene, lines, asyncio.get_running_loop()))
+        job = _scoring(scene, lines, asyncio.get_running_loop())
+        return await asyncio.wrap_future(self._host().submit(job))
 
     async def play(
         self, scene: str | Scene, actor: Actor | None = None, *, character: str | None = None
@@ -72,16 +71,16 @@ class Evaluator:
 
         An async function runs on the loop that awaits this.
         """
-        home = asyncio.get_running_loop()
-        return cast(Played, await asyncio.wrap_future(self._play(scene, actor, character, home)))
+        job = _playing(scene, actor, character, asyncio.get_running_loop())
+        return cast(Played, await asyncio.wrap_future(self._host().submit(job)))
 
     def score_blocking(self, scene: str | Scene, lines: Lines) -> Scored:
-        return _waited(self._score(scene, lines, None))
+        return self._host().wait(_scoring(scene, lines, None))
 
     def play_blocking(
         self, scene: str | Scene, actor: Actor | None = None, *, character: str | None = None
     ) -> Played:
-        return cast(Played, _waited(self._play(scene, actor, character, None)))
+        return cast(Played, self._host().wait(_playing(scene, actor, character, None)))
 
     def results(self) -> Results:
         """Of all its sessions so far. It blocks."""
@@ -89,12 +88,12 @@ class Evaluator:
 
     def close(self) -> None:
         """Let the calls in flight land, and start no others."""
-        if host := self._hosts.get(os.getpid()):
-            host.close().result()
+        if self._opened:
+            self._opened.close().result()
 
     def __enter__(self) -> Self:
         try:
-            self._submit(self._identify).result()
+            self._host().wait(lambda desk: desk.identify())
         except BaseException:
             self.close()
             raise
@@ -104,50 +103,39 @@ class Evaluator:
         self.close()
 
     async def __aenter__(self) -> Self:
-        return await asyncio.to_thread(self.__enter__)
+        try:
+            return await asyncio.to_thread(self.__enter__)
+        except asyncio.CancelledError:  # The thread opens it all the same.
+            self._host().close()
+            raise
 
     async def __aexit__(self, *_: object) -> None:
-        await asyncio.wrap_future(self._hosts[os.getpid()].close())
+        await asyncio.wrap_future(self._host().close())
 
-    async def _identify(self, desk: "Desk") -> str:
-        self._id = desk.evaluation.id
-        return self._id
-
-    def _score(
-        self, scene: str | Scene, lines: Lines, home: asyncio.AbstractEventLoop | None
-    ) -> Future[Scored]:
-        wanted = _id_of(scene)
-        return self._submit(lambda desk: desk.score(wanted, lines, home))
-
-    def _play(
-        self,
-        scene: str | Scene,
-        actor: Actor | None,
-        character: str | None,
-        home: asyncio.AbstractEventLoop | None,
-    ) -> Future[Scored]:
-        wanted = _id_of(scene)
-        return self._submit(lambda desk: desk.play(wanted, actor, character, home))
-
-    def _submit(self, job: "Callable[[Desk], Awaitable[T]]") -> Future[T]:
+    def _host(self) -> "Host":
         with self._lock:
-            if (process := os.getpid()) not in self._hosts:
+            if not self._opened:
                 from gca.api.live.desk import Desk  # The HTTP stack is slow to import.
                 from gca.api.live.host import Host
 
-                self._id, self._hosts[process] = None, Host(Desk(self._settings, self._db))
-                self._hosts[process].submit(self._identify)
-        return self._hosts[process].submit(job)
+                self._opened = Host(Desk(self._settings, self._db))
+                weakref.finalize(self, self._opened.close).atexit = False
+        return self._opened
+
+
+def _scoring(scene: str | Scene, lines: Lines, home: Loop | None) -> Job:
+    wanted = _id_of(scene)
+    return lambda desk: desk.score(wanted, lines, home)
+
+
+def _playing(
+    scene: str | Scene, actor: Actor | None, character: str | None, home: Loop | None
+) -> Job:
+    wanted = _id_of(scene)
+    return lambda desk: desk.play(wanted, actor, character, home)
 
 
 def _id_of(scene: object) -> str:
     if not isinstance(scene, str | Scene):
         raise BadInput(f"A scene is given by its id, and not as {type(scene).__name__}.")
     return scene if isinstance(scene, str) else scene.id
-
-
-def _waited(future: Future[T]) -> T:
-    try:
-        return future.result()
-    finally:
-        future.cancel()  # After Ctrl-C, the session starts no more calls.

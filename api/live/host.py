@@ -4,23 +4,28 @@ A trainer stands still for a step, or drops its loop. Paid replies land and are 
 """
 
 import asyncio
+import os
 import threading
 from collections.abc import Awaitable, Callable
 from concurrent.futures import Future
+from pathlib import Path
 from typing import Any, TypeVar
 
 from gca.api.live.desk import Desk
 from gca.engine.loops import new_loop
 from gca.engine.run.collector import FEW_COLLECTIONS
 from gca.engine.run.service import CLOSED
-from gca.protocol.errors import Stopped
+from gca.protocol.errors import BadInput, Stopped
 
 T = TypeVar("T")
+_OPEN: set["Host"] = set()
 
 
 class Host:
     def __init__(self, desk: Desk) -> None:
+        _refuse_inherited(desk.db)
         self._desk = desk
+        self._process = os.getpid()
         self._loop = new_loop()
         self._opened = asyncio.Event()
         self._closing = asyncio.Event()
@@ -31,9 +36,19 @@ class Host:
         self._closed: Future[None] = Future()
         self._closed.set_running_or_notify_cancel()  # Nobody who waits for it can now cancel it.
         # All that a call returns is committed by then, so a program may exit without closing.
-        threading.Thread(target=self._work, name="gca-evaluator", daemon=True).start()
+        self._thread = threading.Thread(target=self._work, name="gca-evaluator", daemon=True)
+        _OPEN.add(self)
+        self._thread.start()
+        self._id = self.submit(Desk.identify)
+
+    def id(self) -> str:
+        """Its evaluation's, also once it is closed."""
+        _refuse_inherited(self._desk.db)
+        return self._id.result()
 
     def submit(self, job: Callable[[Desk], Awaitable[T]]) -> Future[T]:
+        if self._process != os.getpid():
+            _refuse_inherited(self._desk.db)
         with self._lock:
             if self._shut:
                 raise Stopped(CLOSED)
@@ -42,7 +57,20 @@ class Host:
         future.add_done_callback(FEW_COLLECTIONS.__exit__)
         return future
 
+    def wait(self, job: Callable[[Desk], Awaitable[T]]) -> T:
+        if threading.current_thread() is self._thread:
+            raise BadInput("In an async function, await `score` or `play`: to block would hang.")
+        future = self.submit(job)
+        try:
+            return future.result()
+        finally:
+            future.cancel()  # After Ctrl-C, the session starts no more calls.
+
     def close(self) -> Future[None]:
+        if self._process != os.getpid():  # A fork has no thread to wait for.
+            done: Future[None] = Future()
+            done.set_result(None)
+            return done
         with self._lock:
             if not self._shut:
                 self._shut = True
@@ -82,3 +110,17 @@ class Host:
             await self._closing.wait()
         finally:
             await asyncio.gather(*filter(None, self._jobs), return_exceptions=True)
+            _OPEN.discard(self)
+
+
+def _refuse_inherited(db: Path) -> None:
+    """In a fork, SQLite takes its parent's locks for its own, and holds none.
+
+    The parent's close then deletes the write-ahead log, and with it all that the fork commits.
+    """
+    if any(host._desk.db == db and host._process != os.getpid() for host in [*_OPEN]):
+        raise BadInput(
+            f"This process was forked while an Evaluator had {db} open, so what it wrote there "
+            'could be lost. Fork before the first call, use the start method "spawn", or give it '
+            "an Evaluator with another db."
+        )

@@ -21,6 +21,7 @@ from gca.protocol.families import family_of
 from gca.protocol.languages import as_read
 from gca.protocol.names import ROLES
 from gca.protocol.reading import Content
+from gca.protocol.scenes import MAX_TEXT_CHARS
 from gca.protocol.steps import LineSpoken, Message, Pump, Request
 
 Completion = str | Sequence[Mapping[str, Any]]
@@ -63,12 +64,22 @@ def training_rows(
     return rows
 
 
+def _text(completion: Completion) -> str:
+    """Of a conversation, the policy's last message, and never what a tool gave it."""
+    if isinstance(completion, str):
+        return completion
+    own = [message for message in completion if message.get("role", "assistant") == "assistant"]
+    if not isinstance(text := (own and own[-1].get("content")) or "", str):
+        raise BadInput(f"A completion's content should be text, and is {type(text).__name__}.")
+    return text
+
+
 async def _reward(
     evaluator: Evaluator, completion: Completion, scene: str, character: str, lines: Any
 ) -> float:
     """The completion is read as an actor's reply is, so its reasoning never reaches the judge."""
-    text = completion if isinstance(completion, str) else completion[-1].get("content") or ""
-    said = TOLERANT(Request("actor", character, 1, 0, 0, "", []), Content(text)).text
+    said = TOLERANT(Request("actor", character, 1, 0, 0, "", []), Content(_text(completion))).text
+    said = said[:MAX_TEXT_CHARS]  # To refuse a runaway line would end the training.
     earlier = [] if lines is None else list(lines)
     return (await evaluator.score(scene, [*earlier, {"speaker": character, "text": said}])).reward
 

@@ -17,6 +17,8 @@ from gca.protocol.errors import BadInput
 from gca.protocol.steps import Message
 
 IN_A_FILE = re.compile(r"(.+\.py):([^\W\d][\w.]*)")
+_folders: set[Path] = set()
+"""Of the files that have been loaded."""
 
 
 @dataclass(frozen=True)
@@ -77,14 +79,22 @@ def load_function(given: str) -> Function:
 
 @cache
 def _module(path: Path) -> Any:
-    """It may import its neighbours, as a script can."""
+    """It may import its neighbours.
+
+    It has its own name if that is free, so that they, and processes that it spawns, can import it.
+    """
     if not path.is_file():
         raise BadInput(f"There is no file {path}.")
-    spec = importlib.util.spec_from_file_location(f"_gca_{path.stem}", path)
-    assert spec and spec.loader
+    _refuse_namesakes(path)
+    _folders.add(path.parent)
     sys.path.append(str(path.parent))
-    module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
+    importlib.invalidate_caches()
     try:
+        if _file_of(path.stem) == path:
+            return importlib.import_module(path.stem)
+        spec = importlib.util.spec_from_file_location(f"_gca_{len(sys.modules)}", path)
+        assert spec and spec.loader
+        module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
         spec.loader.exec_module(module)
     except (Exception, SystemExit) as error:
         own = [
@@ -95,3 +105,28 @@ def _module(path: Path) -> Any:
         line = f", line {own[-1].lineno}" if own else ""
         raise BadInput(f"Cannot load {path}{line}: {type(error).__name__}: {error}") from error
     return module
+
+
+def _file_of(module: str) -> Path | None:
+    """What an import of that name would give."""
+    if module in sys.modules:
+        file = getattr(sys.modules[module], "__file__", None)
+    else:
+        spec = importlib.util.find_spec(module) if module.isidentifier() else None
+        file = spec and spec.origin
+    return Path(file).resolve() if file else None
+
+
+def _refuse_namesakes(path: Path) -> None:
+    """A process has one module of a name, so one agent would silently run on another's code."""
+    for folder in sorted(_folders - {path.parent}):
+        if shared := (_names_in(folder) & _names_in(path.parent)) - {path.stem}:
+            raise BadInput(
+                f"{path.parent} and {folder} both have a module {min(shared)}, and their functions "
+                "would get the same one. Rename one, or use a process for each."
+            )
+
+
+def _names_in(folder: Path) -> set[str]:
+    packages = {file.parent.name for file in folder.glob("*/__init__.py")}
+    return packages | ({file.stem for file in folder.glob("*.py")} - {"__init__", "__main__"})

@@ -66,7 +66,7 @@ class Caller:
     ) -> Landing:
         """Wait for a slot, the endpoint's pace and room in the budget, and then exchange."""
         async with route.window.slots, route.throttle.slots, self._readied:
-            self._halt.check()
+            self._require_wanted(live)
             if route.throttle.paced:
                 await route.throttle.wait_turn()
             rates = route.dearest
@@ -82,14 +82,17 @@ class Caller:
             finally:
                 self.budget.settle(most, charge.known + charge.at_most)
 
+    def _require_wanted(self, live: LiveSession) -> None:
+        self._halt.check()
+        if live.withdrawn:
+            raise Halted
+
     async def _exchange(
         self, live: LiveSession, lane: Lane, request: Request, route: Route, most: float | None
     ) -> Landing:
         """Commit the request, send it, and put what came of it in the journal."""
         self.waiting[request.role] -= 1
-        self._halt.check()
-        if live.withdrawn:
-            raise Halted
+        self._require_wanted(live)
         sent, prompt = route.codec.encode(request, lane.number, route.limit_field, most)
         live.journal.keep(sent.prompt, prompt)
         live.record(sent, lane)

@@ -117,7 +117,8 @@ class Throttle:
     def __init__(self, concurrency: int, rpm: float, halt: Halt) -> None:
         self.slots = Slots(concurrency)
         self._most = concurrency
-        self._fixed_gap = 60 / rpm if rpm else 0.0
+        self._fixed_gap = 0.0
+        self.tighten(concurrency, rpm)
         self._halt = halt
         self._now = asyncio.get_running_loop().time
         self._results: deque[tuple[float, bool]] = deque()
@@ -126,6 +127,12 @@ class Throttle:
         self._paced_until = 0.0
         self._next_send = 0.0
         self._turn = asyncio.Lock()
+
+    def tighten(self, concurrency: int, rpm: float) -> None:
+        """Keep within one more user's caps."""
+        self._most = min(self._most, concurrency)
+        self.slots.limit = min(self.slots.limit, concurrency)
+        self._fixed_gap = max(self._fixed_gap, 60 / rpm if rpm else 0.0)
 
     def note(self, *, throttled: bool) -> None:
         """Learn from a response. Its slot is still held."""

@@ -52,7 +52,7 @@ class Routes:
         self._secrets: list[str] = []
         self._throttles: dict[str, Throttle] = {}
         self._pools: dict[object, Backend] = {}
-        self._guests: dict[object, Route] = {}
+        self._guest_windows: dict[str, Window] = {}
         self._shown: set[object] = set()
 
     @property
@@ -60,7 +60,6 @@ class Routes:
         return len(self._pools)
 
     def open(self, endpoints: Mapping[Role, Endpoint], limits: Limits) -> None:
-        """Roles on one endpoint share the tightest of their caps."""
         served = {role: endpoint for role, endpoint in endpoints.items() if not endpoint.function}
         if served and (simulation := self._evaluation.design.simulation):
             from gca.engine.simulator.server import serve, simulated_model
@@ -69,31 +68,18 @@ class Routes:
             endpoints = {**endpoints, **{role: replace(served[role], base=url) for role in served}}
         self._secrets += (secret for endpoint in endpoints.values() for secret in endpoint.secrets)
         for role, endpoint in endpoints.items():
-            if (place := endpoint.place) not in self._throttles:
-                peers = [limits.access[r] for r in endpoints if endpoints[r].place == place]
-                self._throttles[place] = self._throttle(peers, limits)
-            codec, access = self._evaluation.codecs[role], limits.access[role]
-            self.of[role] = self._route(
-                role, codec, endpoint, access, self._throttles[place], limits
-            )
+            codec = self._evaluation.codecs[role]
+            self.of[role] = self._route(role, codec, endpoint, limits.access[role], limits)
 
     def guest(self, codec: Codec, endpoint: Endpoint, access: Access, limits: Limits) -> Route:
         """Functions of one name are paced together, though each session may bring a new one."""
-        if (key := (endpoint.place, access.concurrency)) not in self._guests:
-            self._secrets += endpoint.secrets
-            throttle = self._throttle([access], limits)
-            self._guests[key] = self._route("actor", codec, endpoint, access, throttle, limits)
-        route = self._guests[key]
-        return replace(route, backend=self._backend(codec, endpoint, access, route.mask, limits))
+        self._secrets += sorted({*endpoint.secrets} - {*self._secrets})
+        route = self._route("actor", codec, endpoint, access, limits)
+        route.window = self._guest_windows.setdefault(endpoint.place, route.window)
+        return route
 
     def _route(
-        self,
-        role: Role,
-        codec: Codec,
-        endpoint: Endpoint,
-        access: Access,
-        throttle: Throttle,
-        limits: Limits,
+        self, role: Role, codec: Codec, endpoint: Endpoint, access: Access, limits: Limits
     ) -> Route:
         provider, mask = provider_named(codec.model.provider), Mask(self._secrets)
         first = _AT_A_SERVER if provider.self_hosted else _AT_A_PROVIDER
@@ -101,7 +87,7 @@ class Routes:
         return Route(
             codec,
             self._backend(codec, endpoint, access, mask, limits),
-            throttle,
+            self._throttle(endpoint.place, access, limits),
             Window(first * (len(DIMENSIONS) if role == "judge" else 1), limits.timeout),
             mask,
             access.price,
@@ -127,7 +113,9 @@ class Routes:
             self._stack.push_async_callback(pool.aclose)
         return self._pools[key]
 
-    def _throttle(self, peers: list[Access], limits: Limits) -> Throttle:
-        most = with_headroom(limits.concurrency or MOST_IN_FLIGHT)
-        rpm = min((peer.rpm for peer in peers if peer.rpm), default=0)
-        return Throttle(min(peer.concurrency or most for peer in peers), rpm, self._halt)
+    def _throttle(self, place: str, access: Access, limits: Limits) -> Throttle:
+        """All who use one endpoint share the tightest of their caps, whenever they join."""
+        most = access.concurrency or with_headroom(limits.concurrency or MOST_IN_FLIGHT)
+        throttle = self._throttles.setdefault(place, Throttle(most, 0, self._halt))
+        throttle.tighten(most, access.rpm or 0)
+        return throttle

@@ -7,6 +7,7 @@ import pickle
 import subprocess
 import sys
 import threading
+import time
 from pathlib import Path
 
 import pytest
@@ -202,6 +203,87 @@ def test_to_stop_waiting_loses_no_paid_reply_and_starts_no_other_call(provider, 
     assert sql("SELECT outcome FROM calls") == [("reply",)] * 4 and len(server.calls) == 4
     server.script = None
     assert api.resume().sessions.complete == 1 and api.replay().matches
+
+
+@pytest.mark.parametrize("way", ["cancelled while opening", "dropped"])
+def test_an_evaluator_that_nobody_holds_closes(way):
+    async def main():
+        task = asyncio.create_task(live.__aenter__())
+        await asyncio.sleep(0)
+        task.cancel()
+        await asyncio.gather(task, return_exceptions=True)
+
+    live = evaluator()
+    if way != "dropped":
+        asyncio.run(main())
+    assert live.id
+    if way == "dropped":
+        del live
+    for thread in threading.enumerate():
+        if thread.name == "gca-evaluator":
+            thread.join(10)
+    assert [each.state for each in api.evaluations()] == ["idle"]
+
+
+def test_to_block_on_the_evaluators_own_loop_is_an_error_and_no_hang():
+    async def best_of_one(call):
+        return str(live.score_blocking(SCENE, said("Hi.")).reward)
+
+    with evaluator() as live, pytest.raises(api.SessionFailed, match="await `score`"):
+        live.play_blocking(SCENE, best_of_one)
+
+
+def test_one_call_at_a_time_holds_over_the_evaluators_actor_and_its_guests():
+    alone = threading.Lock()
+
+    def unsafe(call):
+        assert alone.acquire(blocking=False)
+        time.sleep(0.03)
+        alone.release()
+        return "Yes."
+
+    async def main():
+        async with evaluator(actor=actor) as live:
+            await live.play(SCENE)
+            await asyncio.gather(live.play(SCENE), live.play(SCENE, actor), live.play(SCENE))
+
+    actor = {"function": unsafe, "concurrency": 1}
+    asyncio.run(main())
+
+
+FORKER = """
+import os
+from gca import api
+
+scene = api.scenes("open")[0]
+settings = {"simulate": True, "scenes": "open", "prompts": "open"}
+with api.Evaluator(**settings) as live:
+    if not os.fork():
+        for each in live, api.Evaluator(**settings), api.Evaluator(db="own.db", **settings):
+            try:
+                each.score_blocking(scene, [{"speaker": scene.cast[0], "text": "Hi."}])
+                print("scored", flush=True)
+            except api.BadInput as error:
+                print(error, flush=True)
+            each.close()
+        os._exit(0)
+    os.wait()
+"""
+
+
+def test_a_fork_may_not_write_to_a_store_that_its_parent_had_open():
+    told = subprocess.check_output([sys.executable, "-c", FORKER], text=True, timeout=60)
+    assert ["was forked" in line for line in told.splitlines()] == [True, True, False]
+    assert len(api.evaluations()) == 1 and api.results(db="own.db").sessions.complete == 1
+
+
+def test_no_completion_ends_the_training_and_a_tools_text_is_not_the_line():
+    tooled = [{"role": "assistant", "content": "Mine."}, {"role": "tool", "content": "Found."}]
+    columns = {"scene": [SCENE.id] * 3, "character": [FIRST] * 3}
+    with evaluator() as live:
+        rewards = asyncio.run(api.trl_reward(live)([tooled, [], "so " * 40_000], **columns))
+    assert None not in rewards and api.session(None, 1).judge_input == f"{FIRST}: Mine."
+    assert api.replay().matches
 
 
 def test_the_reward_has_no_floor_and_no_bonus_for_lines_without_words(provider):

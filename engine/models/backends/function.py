@@ -22,7 +22,7 @@ from gca.engine.models.secrets import REDACTED, Mask
 from gca.protocol.errors import explain
 
 _FOLDERS = re.compile(r'(?<=File ").*[/\\](?=.*", line)')
-_TRACEBACK_CHARS = 20_000
+_MOST_CHARS = 20_000
 _log = logging.getLogger(__name__)
 
 
@@ -53,7 +53,7 @@ class FunctionBackend:
             with anyio.move_on_after(self._deadline):
                 given = await self._call(Call(asked["messages"], *settings, *place), call.home)
                 return Response(200, {}, json.dumps(_as_fields(given)).encode())
-        except (Exception, SystemExit, asyncio.CancelledError) as error:
+        except BaseException as error:  # Any that got past would end the other calls in flight.
             if (task := asyncio.current_task()) and task.cancelling():
                 raise
             return Response(500, {}, json.dumps(self._account_of(error)).encode())
@@ -79,14 +79,14 @@ class FunctionBackend:
         told = traceback.TracebackException.from_exception(error)
         own = [at for at, frame in enumerate(told.stack) if frame.filename == __file__]
         del told.stack[: max(own, default=-1) + 1]
-        whole = self._masked("".join(told.format()).strip())[-_TRACEBACK_CHARS:]
+        whole = self._masked("".join(told.format()).strip())[-_MOST_CHARS:]
         if (
             place := (type(error), *((f.filename, f.lineno) for f in told.stack))
         ) not in self._shown:
             self._shown.add(place)
             _log.warning("%s failed:\n%s", name_of_function(self._function), whole)
-        raised = " ".join("".join(told.format_exception_only()).split())
-        return {"raised": self._masked(raised), "traceback": _FOLDERS.sub("", whole)}
+        raised = " ".join(self._masked("".join(told.format_exception_only())).split())[:_MOST_CHARS]
+        return {"raised": raised, "traceback": _FOLDERS.sub("", whole)}
 
     def _masked(self, text: str) -> str:
         text = self._mask.apply(text.encode(errors="replace")).decode()

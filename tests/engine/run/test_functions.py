@@ -67,6 +67,7 @@ def test_any_role_may_be_a_function_and_is_told_where_it_is():
         (lambda: None, "returned NoneType"),
         (lambda: {"txt": "Hi"}, "text is missing"),
         (lambda: exit(3), "SystemExit"),
+        (lambda: pytest.fail("No Exception."), "Failed: No Exception."),
         (lambda: asyncio.sleep(9), "did not return in 0.2 s"),
     ],
 )
@@ -98,6 +99,12 @@ def test_a_traceback_is_shown_once_and_stored_with_no_secret_or_folder(monkeypat
     assert stored.splitlines()[1].startswith('  File "test_functions.py"')
     for text in (stored, caplog.text, found.model_dump_json()):
         assert "401 for REDACTED and REDACTED" in text and "abcdefgh" not in text
+
+
+def test_a_budget_allows_for_the_costs_that_a_free_function_has_reported():
+    actor = {"function": lambda call: api.Answer(text="Yes.", cost=1), "price": (0, 0)}
+    found = simulate(actor=actor, limit=6, rounds=10, budget=2.5)
+    assert "budget" in found.stopped and found.cost.usd == 2
 
 
 def test_a_slow_plain_function_holds_up_no_other_call(monkeypatch):
@@ -188,6 +195,31 @@ def test_a_settings_file_finds_its_function_beside_itself_and_a_flag_replaces_it
     Path("conf/run.toml").write_text('actor = "agent.py:speak"')
     assert simulate(config="conf/run.toml", limit=1).actor == "speak (a Python function)"
     assert simulate(config="conf/run.toml", actor="other", limit=1).actor == "other"
+
+
+SPAWNER = """
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
+from its_words import WORDS
+
+def speak():
+    return WORDS
+
+def act(call):
+    with ProcessPoolExecutor(1, get_context("spawn")) as pool:
+        return pool.submit(speak).result()
+"""
+
+
+def test_a_file_can_spawn_and_never_gets_the_neighbours_of_another():
+    for folder in map(Path, ("one", "two")):
+        folder.mkdir()
+        (folder / "spawner.py").write_text(SPAWNER)
+        (folder / "its_words.py").write_text(f"WORDS = 'From {folder}.'")
+    simulate(actor="one/spawner.py:act", limit=1, rounds=1)
+    assert api.session(None, 1).lines[0].text.endswith("From one.")
+    with pytest.raises(api.BadInput, match="both have a module its_words"):
+        simulate(actor="two/spawner.py:act")
 
 
 def test_the_example_agent_remembers():
