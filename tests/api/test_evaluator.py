@@ -13,6 +13,7 @@ from pathlib import Path
 import pytest
 
 from gca import api
+from gca.engine.run.pacing import Throttle
 from gca.protocol.names import DIMENSIONS
 from tests.support import (
     OPEN,
@@ -203,6 +204,31 @@ def test_to_stop_waiting_loses_no_paid_reply_and_starts_no_other_call(provider, 
     assert sql("SELECT outcome FROM calls") == [("reply",)] * 4 and len(server.calls) == 4
     server.script = None
     assert api.resume().sessions.complete == 1 and api.replay().matches
+
+
+def test_calls_that_were_cancelled_use_up_no_turns_of_a_rate_limit(provider, monkeypatch):
+    turns, go = [], threading.Event()
+
+    async def wait_turn(throttle):
+        turns.append(throttle)
+
+    async def held(call):
+        await asyncio.to_thread(go.wait)
+
+    async def main():
+        async with evaluator(server, rpm=1) as live:
+            batch = asyncio.gather(*(live.score(SCENE, said("Hi.")) for _ in range(5)))
+            while len(server.calls) < 4:  # noqa: ASYNC110
+                await asyncio.sleep(0.002)
+            batch.cancel()
+            await asyncio.gather(batch, return_exceptions=True)
+            go.set()
+            await live.score(SCENE, said("Hi."))
+
+    monkeypatch.setattr(Throttle, "wait_turn", wait_turn)
+    server = provider(held)
+    asyncio.run(main())
+    assert len(turns) == len(server.calls) < 20
 
 
 @pytest.mark.parametrize("way", ["cancelled while opening", "dropped"])
