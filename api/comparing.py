@@ -5,7 +5,6 @@ import math
 import os
 from collections.abc import Sequence
 from contextlib import ExitStack
-from fnmatch import fnmatchcase
 from functools import cached_property
 from pathlib import Path
 
@@ -106,10 +105,8 @@ class _Finder:
         return [v for v in views if v.design.source and v.design.source.digest == view.digest]
 
     def _matching(self, pattern: str, path: Path) -> list[View]:
-        ids = [key for key, name in self._names.items() if fnmatchcase(name, pattern)]
         files = map(Path, sorted(glob.glob(str(path))))  # noqa: PTH207 (it may be absolute)
-        views = [self._once(self._space.view_of(key)) for key in ids]
-        views = [view for view in views if not view.design.reference]
+        views = list(map(self._once, self._space.matching(pattern))) if self._names else []
         views = views or [self._unpack(file) for file in files if _is_bundle_file(file)]
         if not views:
             raise BadInput(f"No evaluation or bundle matches {pattern!r}.")

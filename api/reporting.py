@@ -1,7 +1,6 @@
 """The HTML report."""
 
 from collections.abc import Sequence
-from fnmatch import fnmatchcase
 from pathlib import Path
 
 from gca.api.opening import PathLike, opened, output_path, store_path
@@ -56,7 +55,5 @@ def replay_and_report(
 
 def _views(space: Workspace, wanted: str) -> list[View]:
     """A name comes first, then a pattern, then the start of an id."""
-    rows = all_evaluations(space.tables)
-    named = any(row.name == wanted for row in rows)
-    matching = [] if named else [row for row in rows if fnmatchcase(row.name, wanted)]
-    return [space.view_of(row.evaluation) for row in matching] or [space.view(wanted)]
+    named = any(row.name == wanted for row in all_evaluations(space.tables))
+    return ([] if named else space.matching(wanted)) or [space.view(wanted)]

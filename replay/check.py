@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterator
-from contextlib import ExitStack, closing, suppress
+from contextlib import ExitStack, closing
 from pathlib import Path
 
 from gca.engine.log.differences import require_same
@@ -11,7 +11,7 @@ from gca.engine.log.streams import evaluation_digest, session_stream
 from gca.engine.models.extras import split_extras
 from gca.engine.models.providers import provider_named
 from gca.engine.sessions.evaluation import Evaluation
-from gca.engine.sessions.housekeeping import Housekeeping, edits
+from gca.engine.sessions.housekeeping import edits, present_name
 from gca.engine.sessions.seals import earlier_digests
 from gca.projections.analysis.provenance import marks
 from gca.projections.tables import derive, rows
@@ -44,7 +44,7 @@ def replay(
         evaluation = Evaluation(space.store, evaluation_id)
     except Mismatch as mismatch:
         return Replay.unreadable(evaluation_id, name, mismatch)
-    name = _present_name(space, evaluation)
+    name = present_name(space.store, evaluation.id, evaluation.design.name)
     tally = Tally()
     tally.counts["events"] = len(evaluation.records)
     numbers = range(only, only + 1) if only else evaluation.numbers
@@ -87,13 +87,6 @@ def replay(
         + _findings(space, evaluation, tally),
         reference=confirmed,
     )
-
-
-def _present_name(space: Workspace, evaluation: Evaluation) -> str:
-    """By the log, as the tables and a bundle's manifest are what is being checked."""
-    with suppress(Mismatch):  # The check of its row reports it.
-        return Housekeeping.of(edits(space.store, evaluation.id)).name or evaluation.design.name
-    return evaluation.design.name
 
 
 def _check_own_stream(space: Workspace, evaluation: Evaluation) -> None:

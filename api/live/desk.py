@@ -67,7 +67,8 @@ class Desk:
         intake.warn_of_official()
         import_module("gca.protocol.metrics.overlap")  # Now, so that no call waits for nltk.
         stack.enter_context(space.store.driving(draft.id))
-        self.evaluation = Growing(space.store, record(space, draft, self._limits).id)
+        recorded = record(space, draft, self._limits, intake.settings.tags)
+        self.evaluation = Growing(space.store, recorded.id)
         self.evaluation.prompts = intake.prompts
 
     async def _aside(self, job: Callable[..., T], *arguments: object) -> T:

@@ -85,7 +85,7 @@ async def _reward(
 
 
 class TrlReward:
-    """For `reward_funcs`. A sample with no score gets None, which leaves it out of its group."""
+    """A class, so that it can be pickled. TRL leaves a sample with None out of its group."""
 
     def __init__(self, evaluator: Evaluator) -> None:
         self.__name__ = "gca"
@@ -115,6 +115,7 @@ def _none_for_failures(rewards: Sequence[float | BaseException]) -> list[float |
 
 
 def trl_reward(evaluator: Evaluator) -> TrlReward:
+    """An entry for `reward_funcs`, which gives None to a sample with no score."""
     return TrlReward(evaluator)
 
 

@@ -2,13 +2,14 @@
 
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
+from fnmatch import fnmatchcase
 from pathlib import Path
 
 from gca.engine.log.store import Store
 from gca.projections.tables.database import Tables
 from gca.projections.tables.projector import Projector
 from gca.projections.tables.rows import EVALUATIONS
-from gca.projections.tables.view import View, find_evaluation
+from gca.projections.tables.view import View, all_evaluations, find_evaluation
 
 
 class Workspace:
@@ -26,6 +27,12 @@ class Workspace:
 
     def view(self, wanted: str | None) -> View:
         return View(self.tables, find_evaluation(self.tables, wanted))
+
+    def matching(self, pattern: str) -> list[View]:
+        """By name, with the wildcards of a shell. A calibration's references are nobody's model."""
+        rows = [row for row in all_evaluations(self.tables) if fnmatchcase(row.name, pattern)]
+        views = (View(self.tables, row) for row in rows)
+        return [view for view in views if not view.design.reference]
 
     def view_of(self, evaluation_id: str) -> View:
         return View(self.tables, *self.tables.select(EVALUATIONS, evaluation=evaluation_id))

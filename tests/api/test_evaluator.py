@@ -312,6 +312,11 @@ def test_no_completion_ends_the_training_and_a_tools_text_is_not_the_line():
     assert api.replay().matches
 
 
+def test_an_evaluator_takes_tags():
+    with evaluator(tag=["step=500"]):
+        assert [each.tags for each in api.evaluations()] == [{"step": "500"}]
+
+
 def test_the_reward_has_no_floor_and_no_bonus_for_lines_without_words(provider):
     with evaluator(provider(lambda call: critique(call, 10))) as live:
         plain = live.score_blocking(SCENE, said("Hi."))

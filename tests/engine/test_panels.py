@@ -54,7 +54,8 @@ def test_after_its_end_a_run_stops_before_any_call(provider, monkeypatch, today,
 
 def test_the_readmes_paid_commands_work_once_both_end_dates_have_passed(provider, monkeypatch):
     monkeypatch.setenv("GCA_TODAY", "2027-05-01")
-    commands = re.findall(r"^\$ gca (run [^#\n]*)", (ROOT / "README.md").read_text("utf-8"), re.M)
+    pages = "".join((ROOT / page).read_text("utf-8") for page in ("README.md", "docs/guide.md"))
+    commands = re.findall(r"^\$ gca (run [^#\n]*)", pages, re.M)
     assert len(commands) >= 2
     for command in commands:
         estimate = gca_json(*shlex.split(command), *OPEN_FLAGS, "--dry-run")
