@@ -4,8 +4,9 @@ from pathlib import Path
 
 from gca.api.auditing import checked_bundle
 from gca.api.housekeeping import naming, require_free
-from gca.api.opening import PathLike, is_database, opened
+from gca.api.opening import PathLike, opened
 from gca.api.result_files import Imported, import_files
+from gca.engine.log.sqlite import is_database
 from gca.engine.sessions.bundled import IMPORTS, add_bundled
 from gca.engine.sessions.housekeeping import record_edits
 from gca.engine.sources.files import user_path

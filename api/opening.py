@@ -7,7 +7,7 @@ from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 
 from gca.engine.log.disks import private_copy, why_unwritable
-from gca.engine.log.sqlite import NoRoom, connect, store_errors
+from gca.engine.log.sqlite import NoRoom, connect, is_database, store_errors
 from gca.engine.log.store import Store
 from gca.engine.sources.files import user_path
 from gca.projections.tables.view import View
@@ -79,13 +79,6 @@ def snapshot(path: Path) -> Iterator[Store]:
         except (BadInput, StoreError) as error:
             kind = BadInput if isinstance(error, BadInput) else StoreError
             raise kind(str(error).replace(str(copy), str(path))) from error
-
-
-def is_database(path: Path) -> bool:
-    if not path.is_file():
-        return False
-    with path.open("rb") as file:
-        return file.read(16) == b"SQLite format 3\0"
 
 
 def output_path(output: PathLike, db: PathLike | None, *, bundle: bool = False) -> Path:

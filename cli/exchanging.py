@@ -36,9 +36,9 @@ def import_results(
     Of a store, what was removed is left out.
     """
     from gca import api
-    from gca.api.opening import is_database
     from gca.cli import terminal
     from gca.cli.views import exchange, housekeeping
+    from gca.engine.log.sqlite import is_database
     from gca.engine.sources.files import user_path
 
     if is_database(user_path(source)):

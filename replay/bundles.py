@@ -25,6 +25,7 @@ from eventsourcing.persistence import StoredEvent
 from pydantic import BaseModel, Field, ValidationError
 
 from gca.engine.log.events import RequestSent, TagKey, TagValue
+from gca.engine.log.sqlite import is_database
 from gca.engine.log.store import Store, text_hash
 from gca.engine.log.streams import GENESIS, StreamWriter, evaluation_digest, session_stream
 from gca.engine.sessions.evaluation import ID, Evaluation, in_session
@@ -69,6 +70,8 @@ class Manifest(BaseModel, frozen=True):
 
 
 def is_bundle(path: Path) -> bool:
+    if is_database(path):
+        return False
     try:
         with path.open("rb") as file:
             return file.read(4) == zstandard.FRAME_HEADER

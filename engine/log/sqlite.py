@@ -2,7 +2,7 @@
 
 import sqlite3
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -32,6 +32,17 @@ def connect(path: Path) -> sqlite3.Connection:
     )
     connection.execute("PRAGMA temp_store=MEMORY")
     return connection
+
+
+def is_database(path: Path) -> bool:
+    """Ask before opening a file. To open and close a store's would drop this process's locks."""
+    if not path.is_file():
+        return False
+    try:
+        with closing(sqlite3.connect(f"{path.resolve().as_uri()}?immutable=1", uri=True)) as db:
+            return bool(db.execute("PRAGMA page_count").fetchone()[0])
+    except sqlite3.Error as error:
+        return error_code(error) == sqlite3.SQLITE_CORRUPT
 
 
 def insert_rows(cursor: Any, table: str, rows: Sequence[Sequence[object]]) -> None:

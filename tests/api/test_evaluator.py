@@ -303,6 +303,19 @@ def test_a_fork_may_not_write_to_a_store_that_its_parent_had_open():
     assert len(api.evaluations()) == 1 and api.results(db="own.db").sessions.complete == 1
 
 
+def test_to_copy_a_live_store_from_its_own_process_loses_no_later_write():
+    with evaluator() as live:
+        live.score_blocking(SCENE, said("Hi."))
+        api.import_store("gca.db", db="copy.db")
+        for mistaken in (api.import_results, api.compare, api.replay):
+            with pytest.raises(api.BadInput):
+                mistaken("gca.db")
+        # Were it alone with the store, this process would delete the write-ahead log as it left.
+        reader = "import sqlite3; sqlite3.connect('gca.db').execute('SELECT 1 FROM events')"
+        subprocess.run([sys.executable, "-c", f"{reader}.connection.close()"], check=True)
+        assert Path("gca.db-wal").exists()
+
+
 def test_no_completion_ends_the_training_and_a_tools_text_is_not_the_line():
     tooled = [{"role": "assistant", "content": "Mine."}, {"role": "tool", "content": "Found."}]
     columns = {"scene": [SCENE.id] * 3, "character": [FIRST] * 3}
