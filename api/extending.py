@@ -1,6 +1,7 @@
 """More runs or scenes for an evaluation, paying only for what is new."""
 
 import logging
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any, Unpack
 
@@ -10,8 +11,10 @@ from gca.api.opening import PathLike, opened
 from gca.api.options import Options
 from gca.api.work import work_left
 from gca.engine.log.plan import Design, Variant
+from gca.engine.models.endpoints import Endpoint
 from gca.engine.planning.drafting import Draft, run_started
 from gca.engine.planning.extending import SIZES, Extension, why_not_extensible
+from gca.engine.planning.panels import PANELS
 from gca.engine.planning.resuming import reconnect
 from gca.engine.planning.settings import Settings, load_settings
 from gca.engine.sessions.evaluation import Evaluation
@@ -19,7 +22,9 @@ from gca.projections.analysis.results import Results, results
 from gca.projections.tables.view import View, all_evaluations
 from gca.projections.tables.workspace import Workspace
 from gca.protocol.errors import BadInput, GcaError
+from gca.protocol.names import Role
 
+_END_WITH_THE_PANEL = ("openai", "openrouter")
 _log = logging.getLogger(__name__)
 
 
@@ -50,6 +55,7 @@ def extend(
                     _log.warning("%s has that size already.", view.name)
                     return results(view)
                 endpoints, limits = reconnect(settings, old, moved=moved)
+                _require_still_served(old, endpoints)
                 work = work_left(old, view, left, limits)
             old.record(run_started(limits))  # First, so that a kill cannot lose a new budget.
             extension.record(old)
@@ -72,6 +78,7 @@ def estimate_extension(
         old = Evaluation(space.store, view.id)
         extension, left = _plan(old, view, settings)
         endpoints, limits = reconnect(settings, old, moved=moved, live=False)
+        _require_still_served(old, endpoints)
         limits = limits.after(work_left(old, view, left, limits).spent)
         unpaid = Draft(old.design, endpoints, named=False)
         unpaid.keep(old.prompts.json_bytes)
@@ -98,6 +105,17 @@ def _plan(evaluation: Evaluation, view: View, settings: Settings) -> tuple[Exten
     if not (left or settings.model_fields_set & {*SIZES}):
         raise BadInput(f"Say how far to extend {view.name}: --preset full, or --runs N in all.")
     return extension, left
+
+
+def _require_still_served(evaluation: Evaluation, endpoints: Mapping[Role, Endpoint]) -> None:
+    """Sessions that nobody can play would leave a whole evaluation partial for good."""
+    rules, models = evaluation.rules, evaluation.design.models
+    for role, endpoint in endpoints.items() if PANELS[rules.panel].ended else ():
+        if endpoint.provider in _END_WITH_THE_PANEL and rules.pins(role, models[role].model):
+            raise BadInput(
+                f"The {role}, {models[role].model}, was shut down on {PANELS[rules.panel].ends}. "
+                "If it is still served elsewhere, as on Azure, give that address with --moved."
+            )
 
 
 def tell_of_repeat(space: Workspace, draft: Draft) -> None:

@@ -52,6 +52,15 @@ def test_after_its_end_a_run_stops_before_any_call(provider, monkeypatch, today,
     assert simulate(limit=1).sessions.complete == 1
 
 
+def test_after_its_end_an_evaluation_is_not_extended_unless_it_has_moved(provider, monkeypatch):
+    whole = provider().run(provider="openai")
+    monkeypatch.setenv("GCA_TODAY", "2027-01-14")
+    for flags in ([], ["--dry-run"]):
+        assert refused(gca("extend", "--runs", 2, *flags), "shut down on 2027-01-14", "--moved")
+    assert api.results().digest == whole.digest
+    assert api.extend(runs=2, moved=True, base_url=provider().url).sessions.complete == 2
+
+
 def test_the_readmes_paid_commands_work_once_both_end_dates_have_passed(provider, monkeypatch):
     monkeypatch.setenv("GCA_TODAY", "2027-05-01")
     pages = "".join((ROOT / page).read_text("utf-8") for page in ("README.md", "docs/guide.md"))
