@@ -31,6 +31,8 @@ JOBS = (
         "import_results('a/simulation.json', 'a/evaluation.json', name='b', db='two.db')",
     ),
     ("compare", "compare a b --db one.db", "compare('a', 'b', db='one.db')"),
+    ("explain", "explain a b --db one.db", "explain('a', 'b', db='one.db')"),
+    ("import STORE", "import gca.db --db three.db", "import_store('gca.db', db='four.db')"),
     (
         "rejudge",
         "rejudge a --base-url {url} --concurrency 256",
