@@ -32,6 +32,9 @@ _FILLER = " ".join(f"w{number:03}" for number in range(LINE_BYTES))
 
 class RoleEstimate(Output):
     model: str
+    provider: str
+    url: str
+    """Where its calls would go, without secrets. A function or a simulated model has none."""
     calls: int
     input_tokens: int
     cached_tokens: int
@@ -135,8 +138,11 @@ def estimate_draft(draft: Draft, limits: Limits, *more: Draft) -> Estimate:
         price, total = limits.access[role].price, counts[role]
         tokens_in, tokens_out = total["input_tokens"], total["output_tokens"]
         cached, written = total["cached_tokens"], total["written_tokens"]
+        model = limits.access[role].whereabouts(design.models[role])
         roles[role] = RoleEstimate(
-            model=design.models[role].model,
+            model=model.model,
+            provider=model.provider,
+            url=model.url,
             calls=total["calls"],
             input_tokens=tokens_in,
             cached_tokens=cached,

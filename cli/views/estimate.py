@@ -3,6 +3,7 @@
 from gca.api import Estimate
 from gca.cli.terminal import dollars, say, table
 from gca.cli.views.marks import print_title
+from gca.projections.output import grouped
 
 
 def print_estimate(estimate: Estimate) -> None:
@@ -32,10 +33,13 @@ def print_estimate(estimate: Estimate) -> None:
         [*rows, ["total", "", *totals, dollars(estimate.usd), ""]],
         left=(0, 1, 7),
     )
+    served = [(name, role) for name, role in estimate.roles.items() if role.url]
+    for url, alike in grouped(served, lambda pair: pair[1].url).items():
+        say(f"{url} would get the calls of: {', '.join(name for name, _ in alike)}.")
     say("Nothing was sent. It assumes typical replies and caching, and no retries or reasoning.")
     if estimate.budget is not None and (estimate.usd or 0) > estimate.budget:
         say(
-            f"The budget of {dollars(estimate.budget)} would stop this run part-way.",
+            f"The budget has {dollars(estimate.budget)} left, so it would stop this run part-way.",
             style="yellow",
         )
     if estimate.usd is None:

@@ -183,3 +183,18 @@ def test_every_public_function_is_documented():
     functions = [getattr(api, name) for name in api.__all__ if name.islower()]
     assert len(functions) > 15
     assert [function.__name__ for function in functions if not function.__doc__] == []
+
+
+def test_a_dry_run_says_where_each_roles_calls_would_go():
+    here, there = "http://127.0.0.1:9/v1", "http://me:hunter2-hunter2@127.0.0.1:8/v1"
+    flags = ("run", "--actor", "m", "--base-url", here, "--judge-base-url", there, *OPEN_FLAGS)
+    shown = gca(*flags, "--dry-run").stdout
+    assert f"{here} would get the calls of: actor, environment, nsp." in shown
+    assert "127.0.0.1:8/v1 would get the calls of: judge." in shown and "hunter2" not in shown
+    assert gca_json(*flags, "--dry-run")["roles"]["actor"]["url"] == here
+    assert "would get" not in gca("run", "--simulate", *OPEN_FLAGS, "--dry-run").stdout
+
+
+def test_an_extensions_dry_run_tells_what_is_left_of_the_budget(provider):
+    spent = provider().run(price=(10, 10), budget=2).cost.usd
+    assert f"has ${2 - spent:.2f} left" in gca("extend", "--runs", 99, "--dry-run").stdout
