@@ -188,9 +188,11 @@ def choose_limits(
     limits = before.model_copy(update=given(settings, Bounds) | {"access": access})
     unpriced = [role for role, access in limits.access.items() if access.price is None]
     if limits.budget is not None and unpriced:
-        role = unpriced[0]
+        roles = ", ".join(f"the {role} ({design.models[role].model})" for role in unpriced)
+        flags = ", ".join(f"--{role}-price" for role in unpriced)
+        shared = len(unpriced) > 1 and len({each.place for each in endpoints.values()}) == 1
         raise BadInput(
-            f"A budget needs a price for the {role} ({design.models[role].model}). Give "
-            f"--{role}-price INPUT,OUTPUT in dollars a million tokens, or 0,0 if it is free."
+            f"A budget needs a price for {roles}. Give {flags}{' or one --price' * shared}: "
+            "INPUT,OUTPUT in dollars a million tokens, or 0,0 if it is free."
         )
     return limits

@@ -198,3 +198,8 @@ def test_a_dry_run_says_where_each_roles_calls_would_go():
 def test_an_extensions_dry_run_tells_what_is_left_of_the_budget(provider):
     spent = provider().run(price=(10, 10), budget=2).cost.usd
     assert f"has ${2 - spent:.2f} left" in gca("extend", "--runs", 99, "--dry-run").stdout
+
+
+def test_a_budget_names_every_missing_price_at_once(provider):
+    ran = gca(*provider().flags(), "--budget", 5, "--actor-price", "0,0")
+    assert refused(ran, "Give --environment-price, --nsp-price, --judge-price or one --price:")
