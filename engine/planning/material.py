@@ -65,7 +65,14 @@ def load_scenes(settings: Settings) -> tuple[list[LoadedScene], str]:
         picked = {scene_meant(wanted, ids, among) for wanted in settings.scene}
         scenes = [loaded for loaded in scenes if loaded.scene.id in picked]
     elif settings.preset == "quick" or (settings.preset is None and settings.scenes is None):
-        scenes = scenes[::_QUICK_STEP]
+        every, scenes = scenes, scenes[::_QUICK_STEP]
+        if len(scenes) < min(settings.limit or 0, len(every)):
+            _log.warning(
+                "--limit %d finds only the %d scenes of the quick preset. For more, add "
+                "--preset full, with --runs 1 to play each once.",
+                settings.limit,
+                len(scenes),
+            )
     scenes = scenes[: settings.limit]
     for loaded in scenes:
         if fault := unplayable(loaded.scene, settings.continue_from):

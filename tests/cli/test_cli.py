@@ -203,3 +203,10 @@ def test_an_extensions_dry_run_tells_what_is_left_of_the_budget(provider):
 def test_a_budget_names_every_missing_price_at_once(provider):
     ran = gca(*provider().flags(), "--budget", 5, "--actor-price", "0,0")
     assert refused(ran, "Give --environment-price, --nsp-price, --judge-price or one --price:")
+
+
+def test_a_limit_beyond_the_quick_preset_is_pointed_out():
+    flags = ("run", "--simulate", *OPEN_FLAGS, "--preset", "quick")
+    assert gca(*flags, "--limit", 2).stderr == ""
+    for command in [(*flags, "--dry-run"), ("extend",)]:
+        assert "only the 2 scenes of the quick preset" in gca(*command, "--limit", 5).stderr
