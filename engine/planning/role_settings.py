@@ -9,6 +9,7 @@ from gca.engine.log.limits import RoleCaps, Tariff
 from gca.engine.log.parts import Label, Setting
 from gca.engine.log.plan import Shaping, from_json
 from gca.engine.models.functions import IN_A_FILE
+from gca.protocol.errors import BadInput
 from gca.protocol.families import FamilyName
 
 
@@ -53,6 +54,8 @@ def as_table(value: Any) -> Any:
     """For what a user gives. A stored name goes in a table, so that it is never run as code."""
     if callable(value) or (isinstance(value, str) and IN_A_FILE.fullmatch(value)):
         return {"function": value}
+    if isinstance(value, str) and value.endswith(".py"):
+        raise BadInput(f"Name the function too: {value}:FUNCTION.")
     return {"model": value} if isinstance(value, str) else value
 
 

@@ -210,3 +210,10 @@ def test_a_limit_beyond_the_quick_preset_is_pointed_out():
     assert gca(*flags, "--limit", 2).stderr == ""
     for command in [(*flags, "--dry-run"), ("extend",)]:
         assert "only the 2 scenes of the quick preset" in gca(*command, "--limit", 5).stderr
+
+
+def test_a_python_file_is_not_taken_for_a_model():
+    assert refused(gca("run", "--actor", "agent.py", "--simulate"), "agent.py:FUNCTION")
+    with pytest.raises(api.BadInput, match="FUNCTION"):
+        simulate(judge="agent.py")
+    assert simulate(actor={"model": "agent.py"}).name == "agent.py"
