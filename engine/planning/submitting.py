@@ -1,7 +1,8 @@
 """An evaluation of sessions that are handed in, and the check of each before it is paid for."""
 
 import logging
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
+from unicodedata import normalize
 
 from gca.engine.log.limits import Access, Price
 from gca.engine.log.plan import NOBODY, Design, Given, Guest, Model, Variant
@@ -28,7 +29,15 @@ from gca.protocol.steps import LineSpoken, Turn
 
 _OF_A_RUN = ("no_judge", "against", "margin", "runs")
 _OF_A_GUEST = {"function", "model", "family", "concurrency", "price"}
+_UNLESS_NAMED = "the official set (--scenes names another)"
 _REPORTS_ITS_OWN = Price(input=0, output=0)
+
+
+def _as_spelt_in(names: Collection[str], name: str) -> str:
+    """Accents that are composed in one and not in the other look alike, also in an error."""
+    if name in names:
+        return name
+    return next((n for n in names if normalize("NFC", n) == normalize("NFC", name)), name)
 
 
 class Intake:
@@ -79,8 +88,9 @@ class Intake:
         return draft
 
     def scene(self, wanted: str) -> Submission:
-        if wanted not in self.scenes:
-            wanted = scene_meant(wanted, list(self.scenes), self._scenes_name, whole=True)
+        if (wanted := _as_spelt_in(self.scenes, wanted)) not in self.scenes:
+            among = self._scenes_name if self.settings.scenes else _UNLESS_NAMED
+            wanted = scene_meant(wanted, list(self.scenes), among, whole=True)
         return self.scenes[wanted]
 
     def require_prompts(self, design: Design, submission: Submission) -> None:
@@ -94,10 +104,12 @@ class Intake:
         """Its lines become what they would be, had a model said them under the rules."""
         submission = self.scene(transcript.scene)
         scene, turns = submission.scene, list[Turn]()
-        for number, (speaker, text) in enumerate(
-            (x.speaker, x.text.strip()) for x in transcript.lines
-        ):
-            if speaker not in scene.cast and all(u.character != speaker for u in scene.dialogues):
+        speakers = [*scene.cast, *(line.character for line in scene.dialogues)]
+        for number, line in enumerate(transcript.lines):
+            speaker, text = _as_spelt_in(speakers, line.speaker), line.text.strip()
+            if line.speaker != speaker and text.startswith(f"{line.speaker}:"):
+                text = speaker + text.removeprefix(line.speaker)
+            if speaker not in speakers:
                 cast = ", ".join(scene.cast)
                 raise BadInput(f"lines[{number}].speaker is {speaker!r}, and the cast is: {cast}.")
             text = square_brackets(speaker, text) if submission.language else text

@@ -4,6 +4,7 @@ import re
 import subprocess
 import sys
 from pathlib import Path
+from unicodedata import normalize
 
 import pytest
 
@@ -217,3 +218,17 @@ def test_a_python_file_is_not_taken_for_a_model():
     with pytest.raises(api.BadInput, match="FUNCTION"):
         simulate(judge="agent.py")
     assert simulate(actor={"model": "agent.py"}).name == "agent.py"
+
+
+def test_a_transcript_may_spell_its_accents_decomposed():
+    scene = next(each for each in api.scenes("open") if "Mercédès" in each.cast)
+    name = normalize("NFD", "Mercédès")
+    lines = [{"speaker": name, "text": "Oui."}, {"speaker": name, "text": f"{name}: Non."}]
+    write_json("t.jsonl", {"scene": scene.id, "lines": lines})
+    assert gca("judge", "t.jsonl", "--simulate", *OPEN_FLAGS).exit_code == 0
+    assert [x.text for x in api.session(None, 1).lines] == ["Mercédès: Oui.", "Mercédès: Non."]
+
+
+def test_a_transcript_of_an_unofficial_scene_is_pointed_to_scenes(official):
+    write_json("t.jsonl", {"scene": "Mine-1-0", "lines": [{"speaker": "Ada", "text": "Hi."}]})
+    assert refused(gca("judge", "t.jsonl", "--simulate"), "line 1", "--scenes names another")
