@@ -2,17 +2,34 @@
 
 import functools
 import logging
+import os
+import shlex
 import sys
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import click
 
 Decorator = Callable[[Any], Any]
+_TAKE_BUNDLES = ("replay", "compare", "import")
 
 
 def stack(*decorators: Decorator) -> Decorator:
     return lambda function: functools.reduce(lambda f, d: d(f), reversed(decorators), function)
+
+
+def _bundle_hint(name: str, arguments: dict[str, Any]) -> str:
+    """For a bundle that was given in place of an evaluation in the store."""
+    from gca.replay.bundles import is_bundle
+
+    params = click.get_current_context().command.params
+    given = [arguments.get(p.name or "") for p in params if isinstance(p, click.Argument)]
+    words = [word for each in given for word in (each if isinstance(each, tuple) else [each])]
+    for word in () if name in _TAKE_BUNDLES else filter(None, words):
+        if os.path.isfile(word) and os.access(word, os.R_OK) and is_bundle(Path(word)):  # noqa: PTH113 (pathlib's raises on a long name)
+            return f" {word} is a bundle: `gca import {shlex.quote(word)}` puts it in the store."
+    return ""
 
 
 def command(
@@ -32,7 +49,8 @@ def command(
             except BrokenPipeError:
                 raise
             except (GcaError, OSError) as error:
-                complain(str(error))
+                hint = _bundle_hint(name, arguments) if isinstance(error, BadInput) else ""
+                complain(f"{error}{hint}")
                 sys.exit(2 if isinstance(error, BadInput | OSError) else 1)
 
         lines = "".join(f"\n  {example}" for example in examples)

@@ -232,3 +232,12 @@ def test_a_transcript_may_spell_its_accents_decomposed():
 def test_a_transcript_of_an_unofficial_scene_is_pointed_to_scenes(official):
     write_json("t.jsonl", {"scene": "Mine-1-0", "lines": [{"speaker": "Ada", "text": "Hi."}]})
     assert refused(gca("judge", "t.jsonl", "--simulate"), "line 1", "--scenes names another")
+
+
+def test_a_bundle_in_place_of_an_evaluation_is_pointed_to_import():
+    api.export(simulate().id, format="bundle", output="audit.gca")
+    for command in ["results", "explain", "report"]:
+        for db in ["gca.db", "none.db"]:
+            assert refused(gca(command, "audit.gca", "--db", db), "`gca import audit.gca`")
+    assert "gca import" not in gca("replay", "audit.gca", "--expect", "ab").stderr
+    assert "gca import" not in gca("results", "x" * 5000).stderr
