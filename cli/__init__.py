@@ -51,8 +51,8 @@ class _ByJob(click.Group):
 Example:
   gca demo
 
-Results go to stdout and progress to stderr. The exit code is 0 when done, 1 for a mismatch or
-unfinished sessions, and 2 for bad input.""",
+Results go to stdout and progress to stderr. The exit code is 0 when done, 1 for a mismatch,
+unfinished sessions or a score that is not valid, and 2 for bad input.""",
 )
 @click.version_option(package_name="gca-engine", prog_name="gca")
 def gca() -> None:

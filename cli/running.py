@@ -77,7 +77,7 @@ def demo(output: str, db: str | None, as_json: bool) -> bool:
     "run",
     "gca run --actor meta-llama/llama-3.3-70b-instruct --panel qwen3-235b --preset full --dry-run",
     "gca run --actor my-model --actor-provider vllm --panel qwen3-235b",
-    "gca run --actor my-new-model --against my-model --margin 3",
+    "gca run --actor my-new-model --panel qwen3-235b --against my-model --margin 3",
     "gca run --simulate --scenes open --prompts open",
     cls=settings.Running,
 )

@@ -124,7 +124,10 @@ class Extending(Resuming):
     def flags(self) -> Iterator[click.Option]:
         from gca.engine.planning.extending import SIZES
 
-        yield from (_flag(name, _flagged("Settings")[name]) for name in SIZES)
+        for name in SIZES:  # Each stays as it was, so none has a default.
+            flag = _flag(name, _flagged("Settings")[name])
+            flag.help = (flag.help or "").replace(" (the default)", "")
+            yield flag
         yield from super().flags()
 
 

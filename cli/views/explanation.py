@@ -92,7 +92,9 @@ def _print_example(example: Example, name: str) -> None:
         "Quotes line": _some([n + 1 for n in example.lines]),
         "Names": ", ".join(example.speakers),
     }
-    if said := " ".join(f"{verb} {what}." for verb, what in links.items() if what):
+    if said := " ".join(
+        f"{verb} {what}{'.' * (what[-3:] != '...')}" for verb, what in links.items() if what
+    ):
         say("  ", said, style="dim")
 
 

@@ -36,7 +36,7 @@ class _Reporter:
         words += f", {state.failed} failed" if state.failed else ""
         words += f", {dollars(state.cost)}" if state.cost else ""
         if state.stopping and state.in_flight and not (last and last.stopping):
-            waiting = f"Stopping once {state.in_flight} calls in flight have landed."
+            waiting = f"Stopping once the calls in flight ({state.in_flight}) have landed."
             say(f"{waiting} Ctrl-C twice stops at once, and loses them.", stderr=True)
         if self._bar:
             self._bar.update(

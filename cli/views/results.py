@@ -111,7 +111,10 @@ def _measurements(found: Results) -> list[tuple[str, Cell]]:
         drawn = f"{number(counters.nsp_fallback_rate, '.1%')} of speakers drawn by fallback"
         early = f"{number(counters.early_end_rate, '.1%')} of sessions ended early"
         pairs.append(("R", f"mean {number(rounds.mean)}, from {histogram(rounds.counts)}"))
-        pairs.append(("Turns", f"{drawn}, {early}"))
+        if counters.nsp_fallback_rate is not None:
+            pairs.append(("Turns", f"{drawn}, {early}"))
+        elif counters.early_end_rate:
+            pairs.append(("Turns", early))
     if cost.calls:
         words = f"{_spent(cost)} for {cost.calls:,} call{'s' * (cost.calls != 1)}"
         if cost.known_usd:

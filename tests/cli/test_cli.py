@@ -241,3 +241,14 @@ def test_a_bundle_in_place_of_an_evaluation_is_pointed_to_import():
             assert refused(gca(command, "audit.gca", "--db", db), "`gca import audit.gca`")
     assert "gca import" not in gca("replay", "audit.gca", "--expect", "ab").stderr
     assert "gca import" not in gca("results", "x" * 5000).stderr
+
+
+def test_nothing_is_said_of_turns_where_no_speaker_was_chosen():
+    scene = api.scenes("open")[0]
+    write_json("t.jsonl", {"scene": scene.id, "lines": [{"speaker": scene.cast[0], "text": "Hi"}]})
+    assert "Turns" not in gca("judge", "t.jsonl", "--simulate", *OPEN_FLAGS).stdout
+    assert "Turns" in gca("run", "--simulate", *OPEN_FLAGS, "--limit", 1).stdout
+
+
+def test_an_extension_claims_no_default_preset():
+    assert "the default" not in gca("extend", "--help").stdout
