@@ -36,7 +36,8 @@ class _Reporter:
         words += f", {state.failed} failed" if state.failed else ""
         words += f", {dollars(state.cost)}" if state.cost else ""
         if state.stopping and state.in_flight and not (last and last.stopping):
-            waiting = f"Stopping once the calls in flight ({state.in_flight}) have landed."
+            calls = "call in flight has" if state.in_flight == 1 else "calls in flight have"
+            waiting = f"Stopping once {state.in_flight} {calls} landed."
             say(f"{waiting} Ctrl-C twice stops at once, and loses them.", stderr=True)
         if self._bar:
             self._bar.update(
