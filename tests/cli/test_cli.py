@@ -4,6 +4,7 @@ import re
 import subprocess
 import sys
 from pathlib import Path
+from unicodedata import normalize
 
 import pytest
 
@@ -183,3 +184,71 @@ def test_every_public_function_is_documented():
     functions = [getattr(api, name) for name in api.__all__ if name.islower()]
     assert len(functions) > 15
     assert [function.__name__ for function in functions if not function.__doc__] == []
+
+
+def test_a_dry_run_says_where_each_roles_calls_would_go():
+    here, there = "http://127.0.0.1:9/v1", "http://me:hunter2-hunter2@127.0.0.1:8/v1"
+    flags = ("run", "--actor", "m", "--base-url", here, "--judge-base-url", there, *OPEN_FLAGS)
+    shown = gca(*flags, "--dry-run").stdout
+    assert f"{here} would get the calls of: actor, environment, nsp." in shown
+    assert "127.0.0.1:8/v1 would get the calls of: judge." in shown and "hunter2" not in shown
+    assert gca_json(*flags, "--dry-run")["roles"]["actor"]["url"] == here
+    assert "would get" not in gca("run", "--simulate", *OPEN_FLAGS, "--dry-run").stdout
+
+
+def test_an_extensions_dry_run_tells_what_is_left_of_the_budget(provider):
+    spent = provider().run(price=(10, 10), budget=2).cost.usd
+    assert f"has ${2 - spent:.2f} left" in gca("extend", "--runs", 99, "--dry-run").stdout
+
+
+def test_a_budget_names_every_missing_price_at_once(provider):
+    ran = gca(*provider().flags(), "--budget", 5, "--actor-price", "0,0")
+    assert refused(ran, "Give --environment-price, --nsp-price, --judge-price or one --price:")
+
+
+def test_a_limit_beyond_the_quick_preset_is_pointed_out():
+    flags = ("run", "--simulate", *OPEN_FLAGS, "--preset", "quick")
+    assert gca(*flags, "--limit", 2).stderr == ""
+    for command in [(*flags, "--dry-run"), ("extend",)]:
+        assert "only the 2 scenes of the quick preset" in gca(*command, "--limit", 5).stderr
+
+
+def test_a_python_file_is_not_taken_for_a_model():
+    assert refused(gca("run", "--actor", "agent.py", "--simulate"), "agent.py:FUNCTION")
+    with pytest.raises(api.BadInput, match="FUNCTION"):
+        simulate(judge="agent.py")
+    assert simulate(actor={"model": "agent.py"}).name == "agent.py"
+
+
+def test_a_transcript_may_spell_its_accents_decomposed():
+    scene = next(each for each in api.scenes("open") if "Mercédès" in each.cast)
+    name = normalize("NFD", "Mercédès")
+    lines = [{"speaker": name, "text": "Oui."}, {"speaker": name, "text": f"{name}: Non."}]
+    write_json("t.jsonl", {"scene": scene.id, "lines": lines})
+    assert gca("judge", "t.jsonl", "--simulate", *OPEN_FLAGS).exit_code == 0
+    assert [x.text for x in api.session(None, 1).lines] == ["Mercédès: Oui.", "Mercédès: Non."]
+
+
+def test_a_transcript_of_an_unofficial_scene_is_pointed_to_scenes(official):
+    write_json("t.jsonl", {"scene": "Mine-1-0", "lines": [{"speaker": "Ada", "text": "Hi."}]})
+    assert refused(gca("judge", "t.jsonl", "--simulate"), "line 1", "--scenes names another")
+
+
+def test_a_bundle_in_place_of_an_evaluation_is_pointed_to_import():
+    api.export(simulate().id, format="bundle", output="audit.gca")
+    for command in ["results", "explain", "report"]:
+        for db in ["gca.db", "none.db"]:
+            assert refused(gca(command, "audit.gca", "--db", db), "`gca import audit.gca`")
+    assert "gca import" not in gca("replay", "audit.gca", "--expect", "ab").stderr
+    assert "gca import" not in gca("results", "x" * 5000).stderr
+
+
+def test_nothing_is_said_of_turns_where_no_speaker_was_chosen():
+    scene = api.scenes("open")[0]
+    write_json("t.jsonl", {"scene": scene.id, "lines": [{"speaker": scene.cast[0], "text": "Hi"}]})
+    assert "Turns" not in gca("judge", "t.jsonl", "--simulate", *OPEN_FLAGS).stdout
+    assert "Turns" in gca("run", "--simulate", *OPEN_FLAGS, "--limit", 1).stdout
+
+
+def test_an_extension_claims_no_default_preset():
+    assert "the default" not in gca("extend", "--help").stdout
