@@ -15,6 +15,7 @@ CASES: dict[str, tuple[Service, int]] = {
     "100 requests a second": (Service(0.1, tail=0.3, requests=100), 170),
     "200,000 tokens a second": (Service(0.1, tail=0.3, tokens=200_000), 190),
     "100 requests a second, at a provider": (Service(0.1, tail=0.3, requests=100), 170),
+    "2 requests a second, at a provider": (Service(0.1, tail=0.3, requests=2), 4),
     "1 slot and a queue": (Service(0.05, slots=1), 34),
     "8 slots and a queue": (Service(0.1, slots=8), 135),
     "64 slots and a queue": (Service(0.2, slots=64), 540),

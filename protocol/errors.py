@@ -89,5 +89,7 @@ def explain(error: ValidationError) -> str:
         "missing": "is missing",
         "extra_forbidden": "is not a known setting",
         "model_type": "should be an object",
+        "too_short": f"should hold at least {first.get('ctx', {}).get('min_length')}",
+        "too_long": f"should hold at most {first.get('ctx', {}).get('max_length')}",
     }.get(first["type"], first["msg"].removeprefix("Value error, ").removeprefix("Input "))
     return f"{path} {message}" if path else message

@@ -14,7 +14,7 @@ class _Selector(selectors.DefaultSelector):
         return super().select(0)
 
 
-class _Loop(asyncio.SelectorEventLoop):
+class FakeLoop(asyncio.SelectorEventLoop):
     def __init__(self):
         self._clock = _Selector()
         super().__init__(self._clock)
@@ -24,7 +24,7 @@ class _Loop(asyncio.SelectorEventLoop):
 
 
 def on_fake_clock(coroutine):
-    with asyncio.Runner(loop_factory=_Loop) as runner:
+    with asyncio.Runner(loop_factory=FakeLoop) as runner:
         return runner.run(coroutine)
 
 

@@ -68,7 +68,7 @@ class Caller:
         async with route.window.slots, route.throttle.slots, self._readied:
             self._require_wanted(live)
             if route.throttle.paced:
-                await route.throttle.wait_turn()
+                await route.throttle.wait_turn(lane.tries)
             rates = route.dearest
             most = money.ceiling(request, rates, route.codec.model.max_tokens) if rates else None
             if self.budget is None or most is None:

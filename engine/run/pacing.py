@@ -5,6 +5,7 @@ in how long they take. Or it refuses them, which an endpoint's `Throttle` hears.
 """
 
 import asyncio
+import math
 from collections import deque
 from typing import NamedTuple
 
@@ -12,7 +13,10 @@ from gca.engine.run.halt import Halt
 
 MOST_IN_FLIGHT = 2048
 """Unless the user sets another cap."""
+LONGEST_WAIT = 600.0
+"""Seconds, for an endpoint that throttles."""
 _HEADROOM = 1.25
+_TICK = 0.001  # A timer is no more exact.
 
 
 def with_headroom(concurrency: int) -> int:
@@ -99,19 +103,35 @@ class Window:
         self.slots.limit = max(1, self.slots.limit * 0.75)
 
 
+class _Answer(NamedTuple):
+    at: float
+    """On a throttle's clock."""
+    among: int
+    """The calls that the endpoint had then."""
+
+
 class Throttle:
     """One endpoint's calls at once and a second.
 
-    Both settle where about one request in five is throttled. That keeps a limited endpoint full,
-    leaves ten tries ample, and does not slow a run for the odd 429 that means nothing.
+    Both settle where a fifth to a third of the requests are throttled. That keeps a limited
+    endpoint full, and does not slow a run for the odd 429 that means nothing.
+
+    The last few seconds show a limit of many calls a second. A limit of a few a minute shows only
+    in the last few answers, however old they are.
     """
 
     GROWTH = 0.25
+    SLOW_GROWTH = 0.5
     MEMORY_SECONDS = 5.0
+    ANSWERS_KEPT = 32
     CALM_SECONDS = 2.0
-    SLOWEST_RATE = 1.0
+    STRAINED_SHARE = 0.3
     ROOMY_STREAK = 12
     """So many accepted in a row show that there is room again."""
+    SLOWEST_PACE = 4.0
+    """Seconds. An endpoint that refuses at random would otherwise be asked ever less often."""
+    LONGEST_GAP = 60.0
+    """After so long a silence, any limit by the minute has room."""
     _LOOK_SECONDS = 0.25
 
     def __init__(self, concurrency: int, rpm: float, halt: Halt) -> None:
@@ -122,10 +142,12 @@ class Throttle:
         self._halt = halt
         self._now = asyncio.get_running_loop().time
         self._results: deque[tuple[float, bool]] = deque()
-        self._throttled = 0
-        self._streak = 0
-        self._paced_until = 0.0
-        self._next_send = 0.0
+        self._throttled = self._streak = self._queued = 0
+        self._clock = 0.0
+        """It leaves out most of the time in which the endpoint was asked nothing."""
+        self._answers = deque([_Answer(0, 1)], self.ANSWERS_KEPT)
+        self._share_throttled = self._paced_until = 0.0
+        self._sent = -math.inf
         self._turn = asyncio.Lock()
 
     def tighten(self, concurrency: int, rpm: float) -> None:
@@ -137,28 +159,52 @@ class Throttle:
     def note(self, *, throttled: bool) -> None:
         """Learn from a response. Its slot is still held."""
         now, results, slots = self._now(), self._results, self.slots
+        self._clock += min(now - results[-1][0], self.LONGEST_GAP) if results else 0
         results.append((now, throttled))
         self._throttled += throttled
         self._streak = 0 if throttled else self._streak + 1
+        self._share_throttled += (throttled - self._share_throttled) / self.ANSWERS_KEPT
         while results[0][0] < now - self.MEMORY_SECONDS:
             self._throttled -= results.popleft()[1]
-        if throttled and self._throttled > max(2, len(results) / 8):
+        if not throttled:
+            self._answers.append(_Answer(self._clock, slots.taken - self._queued))
+            slots.limit = min(self._most, slots.limit + self.GROWTH)
+            return
+        if self._throttled > max(2, len(results) / 8):
             # A limit that is not reached binds nothing.
             slots.limit = min(slots.limit, slots.taken)
             if self._throttled > 10:
                 self._paced_until = now + self.CALM_SECONDS
-        slots.limit = max(1, min(self._most, slots.limit + (-1 if throttled else self.GROWTH)))
+        # If it has often taken as many at once, then it is their rate that it refuses.
+        often = sorted(answer.among for answer in self._answers)[len(self._answers) * 3 // 4]
+        slots.limit = max(1, slots.limit - 1, min(slots.limit, often))
+
+    @property
+    def shut(self) -> bool:
+        """Whether it has taken nothing for longer than is worth waiting."""
+        return self._clock - self._answers[-1].at > LONGEST_WAIT
 
     @property
     def paced(self) -> bool:
-        return bool(self._fixed_gap) or self._now() < self._paced_until
+        return bool(self._fixed_gap) or self._strained
 
-    async def wait_turn(self) -> None:
-        async with self._turn:
-            now = self._now()
-            if now < self._next_send:
-                await self._halt.sleep(self._next_send - now)
-            self._next_send = max(now, self._next_send) + max(self._fixed_gap, self._gap(now))
+    @property
+    def _strained(self) -> bool:
+        for_long = self._share_throttled > self.STRAINED_SHARE and self._streak < self.ROOMY_STREAK
+        return (for_long or self._now() < self._paced_until) and not self.shut
+
+    async def wait_turn(self, tries: int) -> None:
+        """The more `tries` a call has used, the longer the endpoint is rested before its next."""
+        self._queued += 1
+        try:
+            async with self._turn:
+                first = self._now()
+                while (left := (due := self._sent + self._gap(tries)) - self._now()) > _TICK:
+                    await self._halt.sleep(min(left, self._LOOK_SECONDS))
+                # A late timer must not slow the pace, nor a gap that shrank cause a burst.
+                self._sent = max(due, first, self._now() - self._LOOK_SECONDS)
+        finally:
+            self._queued -= 1
 
     async def wait_for_room(self, at_most: float) -> None:
         """An unlucky call's long wait would otherwise outlast the rest of the run."""
@@ -166,10 +212,15 @@ class Throttle:
         while self._streak < self.ROOMY_STREAK and (left := deadline - self._now()) > 0:
             await self._halt.sleep(min(left, self._LOOK_SECONDS))
 
-    def _gap(self, now: float) -> float:
+    def _gap(self, tries: int) -> float:
         """Aim a little above the rate at which the endpoint has lately accepted requests."""
-        if now >= self._paced_until:
-            return 0
-        accepted = len(self._results) - self._throttled
-        rate = accepted / max(now - self._results[0][0], 0.1)
-        return 1 / max(self.SLOWEST_RATE, rate * (1 + self.GROWTH))
+        if not self._strained:
+            return self._fixed_gap
+        answers, accepted = self._answers, len(self._results) - self._throttled
+        usual = (self._clock - answers[0].at) / len(answers) / (1 + self.SLOW_GROWTH)
+        # A minute's allowance that is used up is asked less and less often.
+        gap = max(1, min(usual, self.SLOWEST_PACE), (self._clock - answers[-1].at) / 4)
+        if accepted > self.MEMORY_SECONDS:
+            lately = max(self._now() - self._results[0][0], 0.1)
+            gap = min(gap, lately / accepted / (1 + self.GROWTH))
+        return max(self._fixed_gap, min(gap * 3.0 ** max(0, tries - 4), self.LONGEST_GAP))

@@ -209,7 +209,7 @@ def test_to_stop_waiting_loses_no_paid_reply_and_starts_no_other_call(provider, 
 def test_calls_that_were_cancelled_use_up_no_turns_of_a_rate_limit(provider, monkeypatch):
     turns, go = [], threading.Event()
 
-    async def wait_turn(throttle):
+    async def wait_turn(throttle, tries):
         turns.append(throttle)
 
     async def held(call):

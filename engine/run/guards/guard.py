@@ -5,13 +5,13 @@ from collections import Counter
 from gca.engine.log.events import ResponseReceived, TransportFailed
 from gca.engine.log.limits import Limits
 from gca.engine.run.guards import advice
+from gca.engine.run.pacing import LONGEST_WAIT
 from gca.engine.run.receiving import Landing
 from gca.engine.run.routes import Route
 from gca.engine.sessions.state import Lane
 from gca.protocol.names import Role
 from gca.protocol.steps import Request
 
-_LONGEST_ASKED_WAIT = 600.0
 _TRIES_TO_CONNECT = 3
 _UNKNOWN_FINISHES = 3  # For one call. Each is paid for.
 
@@ -42,8 +42,10 @@ class Guard:
         unreached = isinstance(event, TransportFailed) and not event.sent
         if unreached and not self.answers[role] and lane.tries + 1 >= _TRIES_TO_CONNECT:
             return f"it cannot be reached ({event.detail})."
-        if landing.asked_wait > _LONGEST_ASKED_WAIT:
+        if landing.asked_wait > LONGEST_WAIT:
             return f"it asks for a wait of {landing.asked_wait:.0f} s ({event.detail})."
+        if route.throttle.shut:
+            return f"it has throttled every call for {LONGEST_WAIT:.0f} s ({event.detail})."
         if landing.unknown_finish:
             call = session, lane.number, lane.calls
             self._unknown_finishes[call] += 1

@@ -41,7 +41,7 @@ def test_requests_a_minute_are_spaced_evenly():
         throttle = Throttle(8, 30, Halt())
 
         async def send():
-            await throttle.wait_turn()
+            await throttle.wait_turn(0)
             return now()
 
         return await asyncio.gather(*(send() for _ in range(4)))
