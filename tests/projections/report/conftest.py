@@ -24,10 +24,11 @@ def pair(tmp_path_factory):
     """Sixty sessions, which take two pages. The second actor meets every kind of trouble."""
     db = tmp_path_factory.mktemp("pair") / "gca.db"
     trouble = {"faults": 0.5, "errors": 0.02}
+    short = {"rounds": 4, "db": db, **OPEN}
     return write_report(
         db,
-        api.run(actor="simulated-veteran", runs=4, simulate=True, db=db, **OPEN),
-        api.run(actor="simulated-novice", simulate=trouble, backoff=1e-4, db=db, **OPEN),
+        api.run(actor="simulated-veteran", runs=4, simulate=True, **short),
+        api.run(actor="simulated-novice", simulate=trouble, backoff=1e-4, **short),
     )
 
 
@@ -77,13 +78,16 @@ def written(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def unfinished(tmp_path_factory):
+    def crash(call):
+        raise RuntimeError("Out of memory.")
+
     db = tmp_path_factory.mktemp("unfinished") / "gca.db"
-    few = {"limit": 2, "db": db, **OPEN}
+    few = {"limit": 2, "rounds": 2, "db": db, **OPEN}
     return write_report(
         db,
         api.run(name="unjudged", simulate=True, no_judge=True, **few),
         api.run(name="unstarted", simulate=True, price="3,10", budget=1e-6, **few),
-        api.run(name="broken", simulate={"errors": 1}, backoff=1e-6, keep_going=True, **few),
+        api.run(name="broken", actor=crash, simulate=True, keep_going=True, **few),
     )
 
 

@@ -2,7 +2,8 @@
 
 import re
 import shutil
-from itertools import count as counter
+from collections import defaultdict
+from contextlib import ExitStack
 from itertools import pairwise
 
 import pytest
@@ -25,7 +26,6 @@ from tests.support import OPEN, error, gca, open_scenes, simulate, sql, tamper, 
 DESKTOP, PHONE = 1280, 360
 COLOURS = """[getComputedStyle(document.body).color,
     Object.values(Chart.instances)[0].data.datasets[0].backgroundColor]"""
-LOADS = counter()
 OFFLINE = [
     "--disable-background-networking",
     "--disable-component-update",
@@ -47,14 +47,14 @@ def browser(pair, many, written, unfinished, hostile):
 
 
 @pytest.fixture(scope="module")
-def tab(browser):
-    """One for all the tests, as a new one costs more than most of them."""
-    return browser.new_page(offline=True)
+def tabs(browser):
+    """By file. A report stays open, as loading it costs more than most of the tests."""
+    return defaultdict(browser.new_context(offline=True).new_page)
 
 
 @pytest.fixture
-def visit(tab):
-    """Loads a report afresh. A console message, error or request for a file fails the test."""
+def visit(tabs):
+    """Builds a view afresh. A console message, error or request for a file fails the test."""
     problems = []
     listeners = {
         "console": lambda message: problems.append(message.text),
@@ -62,18 +62,25 @@ def visit(tab):
         "request": lambda r: None if r.is_navigation_request() else problems.append(r.url),
     }
 
-    def load(report, route="", width=DESKTOP, color_scheme="light"):
+    def show(report, route="", width=DESKTOP, *, fresh=False, color_scheme="light"):
+        """A test of the theme or of the first focus needs a `fresh` tab, which no other gets."""
+        tab = tabs[object() if fresh else report.file]
+        for event, listener in listeners.items():
+            tab.on(event, listener)
+            after.callback(tab.remove_listener, event, listener)
+        tab.bring_to_front()  # One at the back is given few frames, for which a click waits.
         tab.set_viewport_size({"width": width, "height": 800})
-        tab.emulate_media(media="screen", color_scheme=color_scheme)
-        tab.goto(f"{report.file.as_uri()}?{next(LOADS)}#/{route}")
+        if tab.url == "about:blank":
+            tab.emulate_media(color_scheme=color_scheme)
+            tab.goto(f"{report.file.as_uri()}#/{route}")
+        else:
+            go(tab, "nowhere")
+            go(tab, route)
+        after.callback(tab.evaluate, "localStorage.clear(); document.body.className = ''")
         return tab
 
-    for event, listener in listeners.items():
-        tab.on(event, listener)
-    yield load
-    tab.evaluate("localStorage.clear()")
-    for event, listener in listeners.items():
-        tab.remove_listener(event, listener)
+    with ExitStack() as after:
+        yield show
     assert problems == []
 
 
@@ -253,14 +260,14 @@ def test_takes_on_scenes_that_share_only_an_id_say_so(visit, tmp_path):
     runs = []
     for scenario in ("It is morning.", "It is night."):
         write_json(scenes, [scene | {"scenario": scenario}])
-        runs.append(api.run(scenes=scenes, prompts="open", simulate=True, db=db))
+        runs.append(api.run(scenes=scenes, prompts="open", simulate=True, rounds=2, db=db))
     page = visit(write_report(db, *runs), "takes")
     expect(page.locator(".trouble")).to_contain_text("the same id but other text")
 
 
 def test_two_judges_of_the_same_transcripts_are_compared(visit, tmp_path):
     db = tmp_path / "gca.db"
-    played = api.run(simulate=True, limit=2, db=db, **OPEN)
+    played = api.run(simulate=True, limit=2, rounds=2, db=db, **OPEN)
     again = api.rejudge(played.id, judge="simulated-second", simulate=True, db=db)
     page = visit(write_report(db, played, again))
     expect(page.get_by_label("Agreement of the judges").locator("tbody tr")).to_have_count(4)
@@ -382,7 +389,7 @@ def test_no_labels_of_an_axis_touch_at_any_width(visit, pair, many):
 
 
 def test_on_paper_dots_and_keys_need_no_background_and_charts_are_light(visit, pair):
-    page = visit(pair, color_scheme="dark")
+    page = visit(pair, fresh=True, color_scheme="dark")
     dark = page.evaluate(COLOURS)
     page.emulate_media(media="print")
     page.evaluate("dispatchEvent(new Event('beforeprint'))")
@@ -457,7 +464,7 @@ def test_a_flaw_leads_to_the_line_that_it_quotes(visit, written):
 
 
 def test_the_keyboard_alone_finds_and_reads_sessions(visit, pair):
-    page = visit(pair)
+    page = visit(pair, fresh=True)
     press = page.keyboard.press
     for key in (*["Tab"] * 5, "Enter"):
         press(key)
@@ -494,7 +501,7 @@ def test_a_chart_names_what_is_pointed_at_and_opens_its_session(visit, pair):
 
 
 def test_the_charts_follow_the_theme_which_outlasts_a_reload(visit, pair):
-    page = visit(pair, color_scheme="dark")
+    page = visit(pair, fresh=True, color_scheme="dark")
     dark = page.evaluate(COLOURS)
     page.get_by_role("button", name="Dark theme", pressed=True).click()
     light = page.evaluate(COLOURS)
@@ -569,7 +576,7 @@ def test_equal_failures_are_told_once(visit, provider, tmp_path):
 
 
 def test_a_log_that_does_not_replay_fails_the_command_and_is_told_on_every_view(visit, tmp_path):
-    found = simulate()
+    found = simulate(rounds=2)
     tamper("DELETE FROM events WHERE originator_version = 3 AND originator_id LIKE '%/1'")
     api.rebuild()
     result = gca("report", "-o", "out.html")
