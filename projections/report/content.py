@@ -14,6 +14,7 @@ from gca.projections.analysis.spending import spending, usage_of
 from gca.projections.output import grouped
 from gca.projections.report.comparing import compared
 from gca.projections.report.labels import labels
+from gca.projections.report.languages import chinese_scenes
 from gca.projections.report.thoughts import split_thoughts
 from gca.projections.tables import rows
 from gca.projections.tables.rows import Row, SceneRow, Table
@@ -82,6 +83,8 @@ def _evaluation(view: View, replay: ReplayStatus, scenes: dict[tuple[Any, ...], 
         "results": results(view).model_dump(mode="json"),
         "diagnosis": diagnose(view).model_dump(mode="json"),
         "formula": view.rules.formula.working,
+        "namesLines": view.rules.names_lines,
+        "chineseScenes": chinese_scenes(view),
         "replay": _replay(replay),
         "sessions": [
             {

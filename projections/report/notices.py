@@ -41,4 +41,7 @@ def _of_one(evaluation: Json) -> Iterator[Notice]:
     for finding in results["findings"]:
         tone, heading = ("bad", "Not valid") if finding["invalidates"] else ("warn", "Note")
         yield Notice(tone, heading, f"{finding['why']} {finding['remedy']}")
+    if not evaluation["namesLines"]:
+        text = "the judge is not told who speaks, unless the actor writes its own name."
+        yield Notice("warn", "Unnamed lines", f"Under {results['design']['protocol']} {text}")
     yield from (notice for mark, notice in _MARKS.items() if results[mark])

@@ -12,7 +12,18 @@ import {
   sessionCounts,
   standingSection,
 } from "./measured.js";
-import { command, facts, heading, inStore, marks, note, numeric, section, table } from "./parts.js";
+import {
+  command,
+  facts,
+  heading,
+  inStore,
+  marks,
+  note,
+  numeric,
+  overlap,
+  section,
+  table,
+} from "./parts.js";
 
 function scoresSection(evaluation) {
   const { results } = evaluation;
@@ -35,7 +46,7 @@ function scoresSection(evaluation) {
     table("Scores", columns, rows, "estimates.led"),
     note(
       `Means of ${counted(results.sessions.complete, "session")}, with intervals from resampling scenes. `,
-      `Overlap with the book: BLEU ${fixed(results.bleu)}, ROUGE-L ${fixed(results.rouge_l)}.`,
+      `Overlap with the book: ${overlap(results, evaluation.sessions)}.`,
     ),
   );
 }

@@ -147,7 +147,7 @@ export function standingSection(evaluation) {
       ["Mended", mends.length > 0 && mends.join(", ")],
       [
         "Length (R)",
-        played && `mean ${fixed(gca.rounds.mean, 1)}, median ${whole(gca.rounds.median)}`,
+        played && `mean ${fixed(gca.rounds.mean)}, median ${whole(gca.rounds.median)}`,
       ],
       ["Ended early", played && `${percent(gca.early_end_rate)} of sessions`],
       ["Fallbacks", played && `${percent(gca.nsp_fallback_rate)} of the choices of speaker`],

@@ -2,7 +2,7 @@
 
 import { DATA, EVALUATIONS, INCIDENTS } from "./data.js";
 import { absent, announce, h, joined } from "./dom.js";
-import { counted, shortened } from "./format.js";
+import { counted, fixed, shortened, whole } from "./format.js";
 
 export const badge = (text, kind = "plain") => h(`span.badge.${kind}`, text);
 export const note = (...children) => h("p.note", children);
@@ -59,6 +59,15 @@ export function statusBadge({ status }) {
 
 export function sceneFacts({ setting, scene }) {
   return [h("cite", setting.book), scene, setting.split && `split ${setting.split}`];
+}
+
+/** BLEU and ROUGE-L of one session, or their means over several. */
+export function overlap({ bleu, rouge_l: rouge }, sessions) {
+  const measured = sessions.filter((s) => !absent(s.bleu));
+  const chinese = measured.filter((s) => s.evaluation.chineseScenes.includes(s.scene)).length;
+  const some = `in the Chinese sessions (${whole(chinese)} of ${whole(measured.length)})`;
+  const unit = `, by character ${chinese < measured.length ? some : "for Chinese"}`;
+  return `BLEU ${fixed(bleu)}, ROUGE-L ${fixed(rouge)}${chinese ? unit : ""}`;
 }
 
 export function trouble(session) {

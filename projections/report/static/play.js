@@ -17,9 +17,9 @@ function withActions(text) {
   return text.split(ACTION).map((piece, i) => (i % 2 ? h("i.action", piece) : piece));
 }
 
-/** The pieces without the speaker's name, if they begin with it, or blank lines at either end. */
-function trimmed(speaker, [first, ...rest]) {
-  const name = [":", "："].map((colon) => speaker + colon).find((each) => first.startsWith(each));
+/** The pieces without blank lines at either end, or the name that begins a `named` line. */
+function trimmed({ speaker, text: [first, ...rest] }, named) {
+  const name = named && [`${speaker}:`, `${speaker}：`].find((each) => first.startsWith(each));
   const pieces = [name ? first.slice(name.length).replace(/^ +/, "") : first, ...rest];
   pieces[0] = pieces[0].replace(/^\s*\n/, "");
   return pieces.with(-1, pieces.at(-1).trimEnd());
@@ -36,9 +36,10 @@ function withThoughts(pieces) {
   );
 }
 
-/** `text` is in pieces: what the judge reads and what it does not, in turn. */
-function speech({ speaker, text, round }, ...remarks) {
-  const pieces = trimmed(speaker, text);
+/** A line's `text` is in pieces: what the judge reads and what it does not, in turn. */
+function speech(line, named, ...remarks) {
+  const { speaker, round } = line;
+  const pieces = trimmed(line, named);
   const said = pieces.join("");
   const scenery = speaker === PROTOCOL.environment;
   const long = said.length > LONGEST_MARKED;
@@ -64,6 +65,7 @@ export function transcript(session) {
   const spoken = (line) =>
     speech(
       line,
+      session.evaluation.namesLines,
       line.round < given && badge("from the book"),
       ...["empty", "truncated", "refused"].map((mark) => line[mark] && badge(mark, "warn")),
       line.next_reason === "fallback" && [badge("fallback"), " ", fallbackText(line)],
@@ -75,7 +77,7 @@ export function quotedLines(session, rounds) {
   const lines = session.rows("lines").filter(({ round }) => rounds.includes(round));
   return h(
     "ol.play.quoted",
-    lines.map((line) => speech(line)),
+    lines.map((line) => speech(line, session.evaluation.namesLines)),
   );
 }
 
@@ -95,7 +97,7 @@ export function pointOut(played, params) {
 export function bookDialogue({ dialogue }) {
   return h(
     "ol.play",
-    dialogue.map((line, round) => speech({ ...line, round })),
+    dialogue.map((line, round) => speech({ ...line, round }, true)),
   );
 }
 

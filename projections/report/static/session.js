@@ -3,13 +3,14 @@
 import { critiqueSection, scoreStrip } from "./critique.js";
 import { TAKES } from "./data.js";
 import { absent, h, joined } from "./dom.js";
-import { counted, fixed, whole } from "./format.js";
+import { counted, whole } from "./format.js";
 import {
   heading,
   incidentsOf,
   marks,
   named,
   note,
+  overlap,
   sceneFacts,
   section,
   stepper,
@@ -57,8 +58,7 @@ export function sessionView(session, params) {
   for (const flaws of critique.querySelectorAll(".flaws")) withHitsMarked(flaws, words);
   const details = [
     counted(session.lineCount("total"), "line"),
-    !absent(session.bleu) && `BLEU ${fixed(session.bleu)}`,
-    !absent(session.rouge_l) && `ROUGE-L ${fixed(session.rouge_l)}`,
+    !absent(session.bleu) && overlap(session, [session]),
     ...incidentsOf(session),
   ];
   return {

@@ -49,6 +49,24 @@ def many(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
+def unlike(tmp_path_factory):
+    """Three evaluations of two scenes, the last under other rules, and one of another scene."""
+
+    def act(call):
+        return "Yes." if call.round else f"{call.character}: Well?"
+
+    db = tmp_path_factory.mktemp("unlike") / "gca.db"
+    short = {"simulate": True, "rounds": 2, "db": db, **OPEN}
+    return write_report(
+        db,
+        api.run(name="first", limit=2, **short),
+        api.run(name="second", actor="novice", limit=2, **short),
+        api.run(name="newest", actor=act, protocol="coser-624efc5", limit=2, **short),
+        api.run(name="elsewhere", scene=["Dracula-16-0"], **short),
+    )
+
+
+@pytest.fixture(scope="module")
 def written(tmp_path_factory):
     """An English scene and a Chinese one, imported with lines and flaws that are chosen here."""
     folder = tmp_path_factory.mktemp("written")

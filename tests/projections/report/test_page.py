@@ -36,7 +36,7 @@ OFFLINE = [
 
 
 @pytest.fixture(scope="module")
-def browser(pair, many, written, unfinished, hostile):
+def browser(pair, many, unlike, written, unfinished, hostile):
     """The reports come first, so that they are not made inside playwright's event loop."""
     names = ("chromium", "chromium-browser", "google-chrome")
     program = next(filter(None, map(shutil.which, names)), None)
@@ -434,6 +434,24 @@ def test_chinese_is_marked_as_chinese_and_not_slanted(visit, written):
     expect(line.locator(".action")).to_have_css("font-synthesis-style", "none")
     go(page, f"session/{written.ids[0]}/1")
     expect(page.locator("main [lang]")).to_have_count(0)
+
+
+def test_overlap_is_said_to_be_by_character_where_it_is(visit, written):
+    page = visit(written)
+    main = page.locator("main")
+    expect(main).to_contain_text("by character in the Chinese sessions (1 of 2).")
+    go(page, f"session/{written.ids[0]}/2")
+    expect(main).to_contain_text(re.compile(r"ROUGE-L [\d.]+, by character for Chinese"))
+    go(page, f"session/{written.ids[0]}/1")
+    expect(main).not_to_contain_text("by character")
+
+
+def test_where_the_judge_is_not_told_who_speaks_a_name_that_it_read_stays(visit, unlike):
+    page = visit(unlike, f"session/{unlike.ids[2]}/1")
+    expect(page.locator(".notice", has_text="Unnamed lines")).to_contain_text(
+        "newest. Under coser-624efc5 the judge is not told who speaks"
+    )
+    expect(page.locator(".play p").first).to_have_text("Mrs. Bennet: Well?")
 
 
 def test_why_shows_the_parts_of_a_gap_as_explain_gives_them(visit, many):
