@@ -1,15 +1,18 @@
 """The comparison on the page, and the explanations that go with it."""
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
+from itertools import chain
 from typing import Any
 
+from gca.projections.analysis.provenance import marks
 from gca.projections.comparing.bridging import Whereabouts
 from gca.projections.comparing.comparison import Comparison, compare
 from gca.projections.comparing.entrants import require_one_actor
 from gca.projections.comparing.explanation import Explanation, explain
 from gca.projections.comparing.pairs import Pair
 from gca.projections.output import grouped
-from gca.projections.tables.view import View
+from gca.projections.tables.view import View, all_evaluations
 from gca.protocol.errors import BadInput
 
 _FEW_PAIRS = 3
@@ -21,10 +24,11 @@ def compared(views: Sequence[View], db: str) -> dict[str, Any]:
     Where there is no comparison, each is explained alone.
     """
     obstacles = {view: _obstacle(view) for view in views}
+    obstacles |= _on_other_scenes([view for view in views if not obstacles[view]])
     fit = [view for view in views if not obstacles[view]]
     reasons = list(filter(None, obstacles.values()))
     try:
-        comparison = compare(fit, where=Whereabouts(db, {}))
+        comparison = compare(fit, where=Whereabouts(db, {}, _rejudgings))
     except BadInput as error:
         return _as_json(None, [*reasons, str(error)], map(explain, fit))
     by_id = {view.id: view for view in fit}
@@ -49,6 +53,27 @@ def _obstacle(view: View) -> str | None:
     except BadInput as error:
         return str(error)
     return None if view.scored else f"{view.name} has no scored session to compare."
+
+
+def _on_other_scenes(views: Sequence[View]) -> dict[View, str]:
+    """If no scene is common to all, those that lack the one which most of them have scored.
+
+    `compare` itself lets one that is not valid take no scene away.
+    """
+    scenes = {v: dict.fromkeys(s.session.scene for s in v.scored) for v in views if marks(v).valid}
+    counts = Counter(chain.from_iterable(scenes.values()))
+    return {
+        view: f"{view.name} is left out: with it, no scored scene is common to all."
+        for commonest, count in counts.most_common(1)
+        for view, own in scenes.items()
+        if count > 1 and commonest not in own
+    }
+
+
+def _rejudgings(view: View) -> list[View]:
+    rows = (row for row in all_evaluations(view.tables) if view.digest in (row.design or ""))
+    views = (View(view.tables, row) for row in rows)
+    return [v for v in views if v.design.source and v.design.source.digest == view.digest]
 
 
 def _explained(comparison: Comparison) -> list[Pair]:

@@ -28,10 +28,11 @@ function subject(evaluations) {
   return ["Each of ", joined(names.slice(0, -1), ", "), " and ", names.at(-1)];
 }
 
-/** `rejudge` is the command that would bring the evaluations onto one scale. */
-export function caveats(sentences, rejudge) {
+/** A comparison may have a command that would bring the evaluations onto one scale. */
+export function caveats(sentences, { rejudge, compare_instead: instead } = {}) {
   const items = merged(sentences);
   if (rejudge) items.push(["Only the judges differ. For a verdict: ", command(rejudge)]);
+  if (instead) items.push(["The store holds rejudges on one scale: ", command(instead)]);
   return items.length > 0 && h("div.caveats.warn", { role: "note" }, bullets(items));
 }
 

@@ -13,8 +13,8 @@ import { trendSection } from "./trend.js";
 
 function comparedPart({ comparison, uncompared }, params) {
   if (!comparison) return [h("p.verdict", "No comparison."), caveats(uncompared)];
-  const { pairs, notes, rejudge, unranked } = comparison;
-  const cautions = [caveats([...uncompared, ...notes], rejudge), unrankedPart(unranked)];
+  const { pairs, notes, unranked } = comparison;
+  const cautions = [caveats([...uncompared, ...notes], comparison), unrankedPart(unranked)];
   return pairs.length === 1
     ? [verdict(pairs[0]), cautions, pairColumns(pairs[0])]
     : [

@@ -4,7 +4,7 @@ import { AVERAGE, DIMENSIONS, evaluationWithId } from "./data.js";
 import { h } from "./dom.js";
 import { NOTHING, counted, fixed, range, signed } from "./format.js";
 import { estimateOf, intervalColumns } from "./intervals.js";
-import { named, note, numeric, rowMarks, section, table } from "./parts.js";
+import { named, note, numeric, prose, rowMarks, section, table } from "./parts.js";
 import { whyAddress } from "./why.js";
 
 /** With more evaluations, a cell of the gaps has room for one short figure. */
@@ -13,7 +13,7 @@ const MOST_ROOMY = 7;
 const nameOf = (entrant) => named(evaluationWithId(entrant.id));
 const rankOf = ({ ranks }) => (ranks ? [...new Set(ranks)].join("–") : NOTHING);
 
-export function leaderboardSection({ evaluations: entrants, scenes }) {
+export function leaderboardSection({ evaluations: entrants, pairs, scenes }) {
   const ranked = entrants.some((entrant) => entrant.ranks);
   const mixed = new Set(entrants.map((entrant) => entrant.scale.id)).size > 1;
   const rows = entrants.map((e) => ({ ...e, ...estimateOf(evaluationWithId(e.id), e, AVERAGE) }));
@@ -37,7 +37,7 @@ export function leaderboardSection({ evaluations: entrants, scenes }) {
     note(
       ranked
         ? "A rank is the range that the gaps below leave open."
-        : "There are no ranks, as some pairs have no verdict on their actors.",
+        : ["There are no ranks. ", prose(pairs.find((pair) => !pair.comparable).verdict)],
     ),
   );
 }
@@ -68,8 +68,11 @@ export function gapsSection({ evaluations: entrants, pairs, tested }) {
     "Gaps in the Average, row minus column",
     table("Gaps between all pairs", columns, on("a"), `board.matrix${dense ? ".dense" : ""}`),
     note(
-      "A shaded gap's interval leaves out 0. The intervals are widened to hold together with ",
-      `95%, over the ${counted(tested, "pair")} tested. Each gap opens its pair.`,
+      tested > 0 && [
+        "A shaded gap's interval leaves out 0. The intervals are widened to hold together with ",
+        `95%, over the ${counted(tested, "pair")} tested. `,
+      ],
+      "Each gap opens its pair.",
     ),
   );
 }

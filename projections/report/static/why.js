@@ -1,7 +1,7 @@
 // Why one evaluation scores less than another, or what a lone one loses its points on.
 
 import { caveats } from "./caveats.js";
-import { DATA, evaluationWithId } from "./data.js";
+import { AVERAGE, DATA, evaluationWithId } from "./data.js";
 import { h } from "./dom.js";
 import { explanationOf, explanationParts } from "./explanation.js";
 import { pairColumns, pairOf, sidesOf, verdict } from "./pair.js";
@@ -39,12 +39,16 @@ function loneView(params) {
 }
 
 function pairView(params) {
-  const { evaluations: entrants, pairs } = DATA.comparison;
+  const { evaluations: entrants, pairs, tested } = DATA.comparison;
   const wanted = SIDES.map((side) => params.get(side));
   const pair = pairOf(...wanted) ?? pairs[0];
   const sides = sidesOf(pair).map((side) => side.evaluation);
   const ids = sides.map(({ id }) => id);
   const explanation = explanationOf(...ids);
+  const strict = tested > 1 && pair.differences[AVERAGE].ci95;
+  const stricter =
+    `This verdict allows for the ${tested} pairs that the report tests. ` +
+    "`gca explain` tests these two alone, and so may tell them apart where it does not.";
   const unexplained = () =>
     h(
       "p.empty",
@@ -60,7 +64,7 @@ function pairView(params) {
         ...sides.map((side) => [named(side, { link: true }), marks(side)]),
       ),
       verdict(pair),
-      caveats(pair.warnings),
+      caveats([...(strict ? [stricter] : []), ...pair.warnings]),
       explanation?.scenes > pair.scenes &&
         note(
           `The verdict is on the ${pair.scenes} scenes that all share, and what follows on all that these two do.`,

@@ -375,6 +375,23 @@ def test_caveats_stand_beside_the_verdict_and_are_said_once(visit, pair, many):
     expect(caveats.filter(has_text="is simulated")).to_have_count(1)
 
 
+def test_a_verdict_that_is_missing_or_stricter_than_the_commands_says_why(visit, unlike, many):
+    main = visit(unlike).locator("main")
+    expect(main.locator(".caveats li").first).to_contain_text("elsewhere is left out")
+    expect(main.locator("[aria-label=Leaderboard] tbody tr")).to_have_count(3)
+    expect(main).to_contain_text("There are no ranks. No verdict: it takes 10 shared scenes, not 2")
+    expect(main).not_to_contain_text("0 pairs")
+    expect(visit(many, "why").locator(".verdict + .caveats")).to_contain_text("for the 28 pairs")
+
+
+def test_a_rejudge_that_the_store_holds_is_not_asked_for_again(visit, tmp_path):
+    db, other = tmp_path / "gca.db", {"judge": "simulated-second", "simulate": True}
+    runs = simulate(name="old", rounds=2), simulate(name="new", actor="novice", rounds=2, **other)
+    api.rejudge("old", **other)
+    instead = api.compare("old", "new", db=db).compare_instead
+    expect(visit(write_report(db, *runs)).locator(".caveats .command")).to_have_text(instead)
+
+
 def test_no_labels_of_an_axis_touch_at_any_width(visit, pair, many):
     places = """[...document.querySelectorAll(".axis")].map(axis => [...axis.children]
         .map(tick => tick.getBoundingClientRect()).filter(box => box.width)
