@@ -5,7 +5,7 @@ import { DATA, SESSION_BY_KEY } from "./data.js";
 import { h, joined } from "./dom.js";
 import { counted, fixed, percent, shortened, signed, whole } from "./format.js";
 import { intervalColumns } from "./intervals.js";
-import { named, note, numeric, section, table } from "./parts.js";
+import { named, note, numeric, prose, section, table } from "./parts.js";
 import { linesAddress, quotedLines } from "./play.js";
 
 const SESSIONS_LINKED = 3;
@@ -119,7 +119,7 @@ function linkedNote({ linked: { flaws, to_either, to_line, to_speaker } }, side)
 export function explanationParts(explanation, sides) {
   const { reason, books, worst_scenes: scenes, examples, evaluations } = explanation;
   return [
-    reason && h("p.verdict", reason),
+    reason && h("p.verdict", prose(reason)),
     pointsSection(explanation, sides),
     h("div.columns", placesSection("Book", books, sides), placesSection("Scene", scenes, sides)),
     examples.length > 0 &&

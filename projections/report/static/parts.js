@@ -28,10 +28,20 @@ export function named({ name, label, href, colour }, { link = false, text = labe
 /** A command line for the store that this report is about. */
 export const inStore = (line) => `${line} --db ${DATA.db}`;
 
+/** The text with labels for long names. Where one name begins another, the longer wins. */
+function withLabels(text) {
+  const long = EVALUATIONS.filter(({ name, label }) => name !== label && text.includes(name));
+  const [found] = long.sort((x, y) => y.name.length - x.name.length);
+  if (!found) return text;
+  const label = () => h("bdi", { title: found.name }, found.label);
+  return text.split(found.name).map((piece, i) => [i > 0 && label(), withLabels(piece)]);
+}
+
 /** One of gca's messages. It puts code in backticks, and a command there may name an evaluation. */
 export function prose(text) {
   const runnable = (code) => (/^gca \w+ /.test(code) ? inStore(code) : code);
-  return text.split(/`([^`]+)`/).map((piece, i) => (i % 2 ? h("code", runnable(piece)) : piece));
+  const pieces = text.split(/`([^`]+)`/);
+  return pieces.map((piece, i) => (i % 2 ? h("code", runnable(piece)) : withLabels(piece)));
 }
 
 export function marks({ results }, except = []) {

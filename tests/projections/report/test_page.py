@@ -355,8 +355,13 @@ def test_a_numeric_tag_is_a_charts_axis(visit, many):
     assert [point["y"] for point in page.evaluate(points)] == scores[::-1]
 
 
-def test_long_names_differ_in_menus_and_banners(visit, many):
-    page = visit(many, "sessions")
+def test_long_names_differ_in_sentences_menus_and_banners(visit, many):
+    page = visit(many)
+    expect(page.locator(".caveats")).to_contain_text(f"acme-…checkpoint-{STEPS[-1]} has 12")
+    go(page, "why")
+    expect(page.locator(".verdict").first).to_contain_text("acme-…checkpoint-")
+    assert CHECKPOINT.format("") not in page.locator("main").inner_text()
+    go(page, "sessions")
     options = page.locator("#filter-evaluation option").all_text_contents()
     assert options[2:] == [f"acme-…checkpoint-{step}" for step in STEPS]
     expect(page.locator(".notice")).to_contain_text("Simulated: all 9 evaluations.")
@@ -476,7 +481,7 @@ def test_why_shows_the_parts_of_a_gap_as_explain_gives_them(visit, many):
     found = api.explain(best.id, worst.id, db=many.db)
     page = visit(many)
     page.locator(".matrix tbody tr").first.locator("a").last.click()
-    expect(page.locator(".verdict").first).to_contain_text(worst.name)
+    expect(page.locator(".verdict").first.get_by_title(worst.name, exact=True)).to_be_visible()
     amounts = [*(row for d in found.dimensions for row in (d, *d.parts)), found.average]
     expect(page.locator(".points tbody th")).to_contain_text([row.name for row in amounts])
     gaps = page.locator(".points [data-label=Gap]").all_inner_texts()
