@@ -30,7 +30,7 @@ export function flawItem({ severity, severity_given: given, type, instance }, ..
     h(
       "div",
       type && [h("b", type), " "],
-      instance ? h("p", instance) : h("p.soft", "No description."),
+      instance ? h("p.instance", { dir: "auto" }, instance) : h("p.soft", "No description."),
       given &&
         note(
           given === "null"

@@ -28,7 +28,7 @@ function sceneCell(session, params) {
     "div",
     h("a", { href: sessionAddress(session, params) }, shortened(session.title, 160)),
     note(joined([...facts, `run\u00a0${run}`], " · ")),
-    found && h("p.note.excerpt", found),
+    found && h("p.note.excerpt", { dir: "auto" }, found),
   );
   return withHitsMarked(cell, words);
 }

@@ -6,6 +6,7 @@ import pytest
 
 from gca import api
 from tests.projections.report.reports import (
+    ARABIC,
     BRACKETS,
     CHECKPOINT,
     CHINESE,
@@ -87,7 +88,8 @@ def written(tmp_path_factory):
             "type": "Self-identity",
             "instance": '"The carriage will not wait" is flat.',
             "severity": 16,
-        }
+        },
+        {"type": "Self-identity", "instance": ARABIC, "severity": 0},
     ]
     for file, document in zip(files, (simulation, evaluation), strict=True):
         write_json(file, document)

@@ -16,6 +16,7 @@ BRACKETS = "[" * 9_000 + "(" * 9_000
 CHECKPOINT = "acme-roleplay-qwen3-32b-sft-mixture-v7-lr2e-5-checkpoint-{}"
 STEPS = range(500, 4001, 500)
 VERSE = "It’s late.\n\n    So late."
+ARABIC = "لا سبب لذلك.\n\n1. يكرر كلامه."
 CHINESE = "[他又来了。]（放下书）“你这会子又来做什么？”"
 
 

@@ -11,6 +11,7 @@ from playwright.sync_api import expect, sync_playwright
 
 from gca import api
 from tests.projections.report.reports import (
+    ARABIC,
     BRACKETS,
     CHECKPOINT,
     CHINESE,
@@ -456,6 +457,16 @@ def test_chinese_is_marked_as_chinese_and_not_slanted(visit, written):
     expect(line.locator(".action")).to_have_css("font-synthesis-style", "none")
     go(page, f"session/{written.ids[0]}/1")
     expect(page.locator("main [lang]")).to_have_count(0)
+    expect(page.locator(".scenario")).to_have_css("font-synthesis-style", "none")  # It may quote.
+
+
+def test_a_flaw_keeps_its_lines_and_its_direction(visit, written):
+    page = visit(written, f"session/{written.ids[0]}/1")
+    flaw = page.locator(".flaws p", has_text=ARABIC[:6])
+    assert flaw.inner_text() == ARABIC
+    expect(flaw).to_have_css("direction", "rtl")
+    go(page, f"sessions?q={ARABIC[3:6]}")
+    expect(page.locator(".excerpt")).to_have_css("direction", "rtl")
 
 
 def test_overlap_is_said_to_be_by_character_where_it_is(visit, written):
