@@ -411,6 +411,19 @@ def test_no_labels_of_an_axis_touch_at_any_width(visit, pair, many):
         assert spaces
 
 
+def test_no_score_of_a_take_is_broken_or_leaves_its_box(visit, pair):
+    page = visit(pair, "takes")
+    scores = page.locator(".strip dd")
+    scores.evaluate_all("all => all.forEach(score => score.textContent = '106.00')")
+    fits = """all => all.every(score => {
+        const [own, box] = [score, score.closest(".strip")].map(e => e.getBoundingClientRect());
+        return own.height < 40 && own.right < box.right;
+    })"""
+    for width in (PHONE, 620, 920, 1110):
+        page.set_viewport_size({"width": width, "height": 800})
+        assert scores.evaluate_all(fits), width
+
+
 def test_on_paper_dots_and_keys_need_no_background_and_charts_are_light(visit, pair):
     page = visit(pair, fresh=True, color_scheme="dark")
     dark = page.evaluate(COLOURS)
@@ -422,6 +435,8 @@ def test_on_paper_dots_and_keys_need_no_background_and_charts_are_light(visit, p
     assert page.locator(".dot.hollow").evaluate_all(holes) == [True]
     key = page.locator(".legend .keyed").first
     assert key.evaluate("key => getComputedStyle(key, '::before').borderTopWidth") == "4px"
+    go(page, "sessions?book=Dracula")
+    expect(page.locator("#filter-book")).to_be_visible()  # It says which sessions these are.
 
 
 def test_a_score_is_filtered_as_it_is_shown(visit, written):
