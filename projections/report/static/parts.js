@@ -2,7 +2,7 @@
 
 import { DATA, EVALUATIONS, INCIDENTS } from "./data.js";
 import { absent, announce, h, joined } from "./dom.js";
-import { counted, shortened } from "./format.js";
+import { counted, fixed, shortened, whole } from "./format.js";
 
 export const badge = (text, kind = "plain") => h(`span.badge.${kind}`, text);
 export const note = (...children) => h("p.note", children);
@@ -28,10 +28,20 @@ export function named({ name, label, href, colour }, { link = false, text = labe
 /** A command line for the store that this report is about. */
 export const inStore = (line) => `${line} --db ${DATA.db}`;
 
+/** The text with labels for long names. Where one name begins another, the longer wins. */
+function withLabels(text) {
+  const long = EVALUATIONS.filter(({ name, label }) => name !== label && text.includes(name));
+  const [found] = long.sort((x, y) => y.name.length - x.name.length);
+  if (!found) return text;
+  const label = () => h("bdi", { title: found.name }, found.label);
+  return text.split(found.name).map((piece, i) => [i > 0 && label(), withLabels(piece)]);
+}
+
 /** One of gca's messages. It puts code in backticks, and a command there may name an evaluation. */
 export function prose(text) {
   const runnable = (code) => (/^gca \w+ /.test(code) ? inStore(code) : code);
-  return text.split(/`([^`]+)`/).map((piece, i) => (i % 2 ? h("code", runnable(piece)) : piece));
+  const pieces = text.split(/`([^`]+)`/);
+  return pieces.map((piece, i) => (i % 2 ? h("code", runnable(piece)) : withLabels(piece)));
 }
 
 export function marks({ results }, except = []) {
@@ -59,6 +69,15 @@ export function statusBadge({ status }) {
 
 export function sceneFacts({ setting, scene }) {
   return [h("cite", setting.book), scene, setting.split && `split ${setting.split}`];
+}
+
+/** BLEU and ROUGE-L of one session, or their means over several. */
+export function overlap({ bleu, rouge_l: rouge }, sessions) {
+  const measured = sessions.filter((s) => !absent(s.bleu));
+  const chinese = measured.filter((s) => s.evaluation.chineseScenes.includes(s.scene)).length;
+  const some = `in the Chinese sessions (${whole(chinese)} of ${whole(measured.length)})`;
+  const unit = `, by character ${chinese < measured.length ? some : "for Chinese"}`;
+  return `BLEU ${fixed(bleu)}, ROUGE-L ${fixed(rouge)}${chinese ? unit : ""}`;
 }
 
 export function trouble(session) {

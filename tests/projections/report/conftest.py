@@ -6,6 +6,7 @@ import pytest
 
 from gca import api
 from tests.projections.report.reports import (
+    ARABIC,
     BRACKETS,
     CHECKPOINT,
     CHINESE,
@@ -24,10 +25,11 @@ def pair(tmp_path_factory):
     """Sixty sessions, which take two pages. The second actor meets every kind of trouble."""
     db = tmp_path_factory.mktemp("pair") / "gca.db"
     trouble = {"faults": 0.5, "errors": 0.02}
+    short = {"rounds": 4, "db": db, **OPEN}
     return write_report(
         db,
-        api.run(actor="simulated-veteran", runs=4, simulate=True, db=db, **OPEN),
-        api.run(actor="simulated-novice", simulate=trouble, backoff=1e-4, db=db, **OPEN),
+        api.run(actor="simulated-veteran", runs=4, simulate=True, **short),
+        api.run(actor="simulated-novice", simulate=trouble, backoff=1e-4, **short),
     )
 
 
@@ -45,6 +47,24 @@ def many(tmp_path_factory):
             runs.append(api.run(actor=actor, name=CHECKPOINT.format(step), limit=limit, **options))
             api.tag(runs[-1].id, {"step": step, "loss": 1 / step, "by": "Ada"}, db=db)
         return Report(api.report(["unjudged", "acme-*"], db.with_suffix(".html"), db=db), db, runs)
+
+
+@pytest.fixture(scope="module")
+def unlike(tmp_path_factory):
+    """Three evaluations of two scenes, the last under other rules, and one of another scene."""
+
+    def act(call):
+        return "Yes." if call.round else f"{call.character}: Well?"
+
+    db = tmp_path_factory.mktemp("unlike") / "gca.db"
+    short = {"simulate": True, "rounds": 2, "db": db, **OPEN}
+    return write_report(
+        db,
+        api.run(name="first", limit=2, **short),
+        api.run(name="second", actor="novice", limit=2, **short),
+        api.run(name="newest", actor=act, protocol="coser-624efc5", limit=2, **short),
+        api.run(name="elsewhere", scene=["Dracula-16-0"], **short),
+    )
 
 
 @pytest.fixture(scope="module")
@@ -68,7 +88,8 @@ def written(tmp_path_factory):
             "type": "Self-identity",
             "instance": '"The carriage will not wait" is flat.',
             "severity": 16,
-        }
+        },
+        {"type": "Self-identity", "instance": ARABIC, "severity": 0},
     ]
     for file, document in zip(files, (simulation, evaluation), strict=True):
         write_json(file, document)
@@ -77,13 +98,16 @@ def written(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def unfinished(tmp_path_factory):
+    def crash(call):
+        raise RuntimeError("Out of memory.")
+
     db = tmp_path_factory.mktemp("unfinished") / "gca.db"
-    few = {"limit": 2, "db": db, **OPEN}
+    few = {"limit": 2, "rounds": 2, "db": db, **OPEN}
     return write_report(
         db,
         api.run(name="unjudged", simulate=True, no_judge=True, **few),
         api.run(name="unstarted", simulate=True, price="3,10", budget=1e-6, **few),
-        api.run(name="broken", simulate={"errors": 1}, backoff=1e-6, keep_going=True, **few),
+        api.run(name="broken", actor=crash, simulate=True, keep_going=True, **few),
     )
 
 

@@ -2,7 +2,8 @@
 
 import re
 import shutil
-from itertools import count as counter
+from collections import defaultdict
+from contextlib import ExitStack
 from itertools import pairwise
 
 import pytest
@@ -10,6 +11,7 @@ from playwright.sync_api import expect, sync_playwright
 
 from gca import api
 from tests.projections.report.reports import (
+    ARABIC,
     BRACKETS,
     CHECKPOINT,
     CHINESE,
@@ -25,7 +27,6 @@ from tests.support import OPEN, error, gca, open_scenes, simulate, sql, tamper, 
 DESKTOP, PHONE = 1280, 360
 COLOURS = """[getComputedStyle(document.body).color,
     Object.values(Chart.instances)[0].data.datasets[0].backgroundColor]"""
-LOADS = counter()
 OFFLINE = [
     "--disable-background-networking",
     "--disable-component-update",
@@ -36,7 +37,7 @@ OFFLINE = [
 
 
 @pytest.fixture(scope="module")
-def browser(pair, many, written, unfinished, hostile):
+def browser(pair, many, unlike, written, unfinished, hostile):
     """The reports come first, so that they are not made inside playwright's event loop."""
     names = ("chromium", "chromium-browser", "google-chrome")
     program = next(filter(None, map(shutil.which, names)), None)
@@ -47,14 +48,14 @@ def browser(pair, many, written, unfinished, hostile):
 
 
 @pytest.fixture(scope="module")
-def tab(browser):
-    """One for all the tests, as a new one costs more than most of them."""
-    return browser.new_page(offline=True)
+def tabs(browser):
+    """By file. A report stays open, as loading it costs more than most of the tests."""
+    return defaultdict(browser.new_context(offline=True).new_page)
 
 
 @pytest.fixture
-def visit(tab):
-    """Loads a report afresh. A console message, error or request for a file fails the test."""
+def visit(tabs):
+    """Builds a view afresh. A console message, error or request for a file fails the test."""
     problems = []
     listeners = {
         "console": lambda message: problems.append(message.text),
@@ -62,18 +63,25 @@ def visit(tab):
         "request": lambda r: None if r.is_navigation_request() else problems.append(r.url),
     }
 
-    def load(report, route="", width=DESKTOP, color_scheme="light"):
+    def show(report, route="", width=DESKTOP, *, fresh=False, color_scheme="light"):
+        """A test of the theme or of the first focus needs a `fresh` tab, which no other gets."""
+        tab = tabs[object() if fresh else report.file]
+        for event, listener in listeners.items():
+            tab.on(event, listener)
+            after.callback(tab.remove_listener, event, listener)
+        tab.bring_to_front()  # One at the back is given few frames, for which a click waits.
         tab.set_viewport_size({"width": width, "height": 800})
-        tab.emulate_media(media="screen", color_scheme=color_scheme)
-        tab.goto(f"{report.file.as_uri()}?{next(LOADS)}#/{route}")
+        if tab.url == "about:blank":
+            tab.emulate_media(color_scheme=color_scheme)
+            tab.goto(f"{report.file.as_uri()}#/{route}")
+        else:
+            go(tab, "nowhere")
+            go(tab, route)
+        after.callback(tab.evaluate, "localStorage.clear(); document.body.className = ''")
         return tab
 
-    for event, listener in listeners.items():
-        tab.on(event, listener)
-    yield load
-    tab.evaluate("localStorage.clear()")
-    for event, listener in listeners.items():
-        tab.remove_listener(event, listener)
+    with ExitStack() as after:
+        yield show
     assert problems == []
 
 
@@ -253,14 +261,14 @@ def test_takes_on_scenes_that_share_only_an_id_say_so(visit, tmp_path):
     runs = []
     for scenario in ("It is morning.", "It is night."):
         write_json(scenes, [scene | {"scenario": scenario}])
-        runs.append(api.run(scenes=scenes, prompts="open", simulate=True, db=db))
+        runs.append(api.run(scenes=scenes, prompts="open", simulate=True, rounds=2, db=db))
     page = visit(write_report(db, *runs), "takes")
     expect(page.locator(".trouble")).to_contain_text("the same id but other text")
 
 
 def test_two_judges_of_the_same_transcripts_are_compared(visit, tmp_path):
     db = tmp_path / "gca.db"
-    played = api.run(simulate=True, limit=2, db=db, **OPEN)
+    played = api.run(simulate=True, limit=2, rounds=2, db=db, **OPEN)
     again = api.rejudge(played.id, judge="simulated-second", simulate=True, db=db)
     page = visit(write_report(db, played, again))
     expect(page.get_by_label("Agreement of the judges").locator("tbody tr")).to_have_count(4)
@@ -348,8 +356,13 @@ def test_a_numeric_tag_is_a_charts_axis(visit, many):
     assert [point["y"] for point in page.evaluate(points)] == scores[::-1]
 
 
-def test_long_names_differ_in_menus_and_banners(visit, many):
-    page = visit(many, "sessions")
+def test_long_names_differ_in_sentences_menus_and_banners(visit, many):
+    page = visit(many)
+    expect(page.locator(".caveats")).to_contain_text(f"acme-…checkpoint-{STEPS[-1]} has 12")
+    go(page, "why")
+    expect(page.locator(".verdict").first).to_contain_text("acme-…checkpoint-")
+    assert CHECKPOINT.format("") not in page.locator("main").inner_text()
+    go(page, "sessions")
     options = page.locator("#filter-evaluation option").all_text_contents()
     assert options[2:] == [f"acme-…checkpoint-{step}" for step in STEPS]
     expect(page.locator(".notice")).to_contain_text("Simulated: all 9 evaluations.")
@@ -368,6 +381,23 @@ def test_caveats_stand_beside_the_verdict_and_are_said_once(visit, pair, many):
     expect(caveats.filter(has_text="is simulated")).to_have_count(1)
 
 
+def test_a_verdict_that_is_missing_or_stricter_than_the_commands_says_why(visit, unlike, many):
+    main = visit(unlike).locator("main")
+    expect(main.locator(".caveats li").first).to_contain_text("elsewhere is left out")
+    expect(main.locator("[aria-label=Leaderboard] tbody tr")).to_have_count(3)
+    expect(main).to_contain_text("There are no ranks. No verdict: it takes 10 shared scenes, not 2")
+    expect(main).not_to_contain_text("0 pairs")
+    expect(visit(many, "why").locator(".verdict + .caveats")).to_contain_text("for the 28 pairs")
+
+
+def test_a_rejudge_that_the_store_holds_is_not_asked_for_again(visit, tmp_path):
+    db, other = tmp_path / "gca.db", {"judge": "simulated-second", "simulate": True}
+    runs = simulate(name="old", rounds=2), simulate(name="new", actor="novice", rounds=2, **other)
+    api.rejudge("old", **other)
+    instead = api.compare("old", "new", db=db).compare_instead
+    expect(visit(write_report(db, *runs)).locator(".caveats .command")).to_have_text(instead)
+
+
 def test_no_labels_of_an_axis_touch_at_any_width(visit, pair, many):
     places = """[...document.querySelectorAll(".axis")].map(axis => [...axis.children]
         .map(tick => tick.getBoundingClientRect()).filter(box => box.width)
@@ -381,8 +411,21 @@ def test_no_labels_of_an_axis_touch_at_any_width(visit, pair, many):
         assert spaces
 
 
+def test_no_score_of_a_take_is_broken_or_leaves_its_box(visit, pair):
+    page = visit(pair, "takes")
+    scores = page.locator(".strip dd")
+    scores.evaluate_all("all => all.forEach(score => score.textContent = '106.00')")
+    fits = """all => all.every(score => {
+        const [own, box] = [score, score.closest(".strip")].map(e => e.getBoundingClientRect());
+        return own.height < 40 && own.right < box.right;
+    })"""
+    for width in (PHONE, 620, 920, 1110):
+        page.set_viewport_size({"width": width, "height": 800})
+        assert scores.evaluate_all(fits), width
+
+
 def test_on_paper_dots_and_keys_need_no_background_and_charts_are_light(visit, pair):
-    page = visit(pair, color_scheme="dark")
+    page = visit(pair, fresh=True, color_scheme="dark")
     dark = page.evaluate(COLOURS)
     page.emulate_media(media="print")
     page.evaluate("dispatchEvent(new Event('beforeprint'))")
@@ -392,6 +435,8 @@ def test_on_paper_dots_and_keys_need_no_background_and_charts_are_light(visit, p
     assert page.locator(".dot.hollow").evaluate_all(holes) == [True]
     key = page.locator(".legend .keyed").first
     assert key.evaluate("key => getComputedStyle(key, '::before').borderTopWidth") == "4px"
+    go(page, "sessions?book=Dracula")
+    expect(page.locator("#filter-book")).to_be_visible()  # It says which sessions these are.
 
 
 def test_a_score_is_filtered_as_it_is_shown(visit, written):
@@ -427,6 +472,34 @@ def test_chinese_is_marked_as_chinese_and_not_slanted(visit, written):
     expect(line.locator(".action")).to_have_css("font-synthesis-style", "none")
     go(page, f"session/{written.ids[0]}/1")
     expect(page.locator("main [lang]")).to_have_count(0)
+    expect(page.locator(".scenario")).to_have_css("font-synthesis-style", "none")  # It may quote.
+
+
+def test_a_flaw_keeps_its_lines_and_its_direction(visit, written):
+    page = visit(written, f"session/{written.ids[0]}/1")
+    flaw = page.locator(".flaws p", has_text=ARABIC[:6])
+    assert flaw.inner_text() == ARABIC
+    expect(flaw).to_have_css("direction", "rtl")
+    go(page, f"sessions?q={ARABIC[3:6]}")
+    expect(page.locator(".excerpt")).to_have_css("direction", "rtl")
+
+
+def test_overlap_is_said_to_be_by_character_where_it_is(visit, written):
+    page = visit(written)
+    main = page.locator("main")
+    expect(main).to_contain_text("by character in the Chinese sessions (1 of 2).")
+    go(page, f"session/{written.ids[0]}/2")
+    expect(main).to_contain_text(re.compile(r"ROUGE-L [\d.]+, by character for Chinese"))
+    go(page, f"session/{written.ids[0]}/1")
+    expect(main).not_to_contain_text("by character")
+
+
+def test_where_the_judge_is_not_told_who_speaks_a_name_that_it_read_stays(visit, unlike):
+    page = visit(unlike, f"session/{unlike.ids[2]}/1")
+    expect(page.locator(".notice", has_text="Unnamed lines")).to_contain_text(
+        "newest. Under coser-624efc5 the judge is not told who speaks"
+    )
+    expect(page.locator(".play p").first).to_have_text("Mrs. Bennet: Well?")
 
 
 def test_why_shows_the_parts_of_a_gap_as_explain_gives_them(visit, many):
@@ -434,7 +507,7 @@ def test_why_shows_the_parts_of_a_gap_as_explain_gives_them(visit, many):
     found = api.explain(best.id, worst.id, db=many.db)
     page = visit(many)
     page.locator(".matrix tbody tr").first.locator("a").last.click()
-    expect(page.locator(".verdict").first).to_contain_text(worst.name)
+    expect(page.locator(".verdict").first.get_by_title(worst.name, exact=True)).to_be_visible()
     amounts = [*(row for d in found.dimensions for row in (d, *d.parts)), found.average]
     expect(page.locator(".points tbody th")).to_contain_text([row.name for row in amounts])
     gaps = page.locator(".points [data-label=Gap]").all_inner_texts()
@@ -457,7 +530,7 @@ def test_a_flaw_leads_to_the_line_that_it_quotes(visit, written):
 
 
 def test_the_keyboard_alone_finds_and_reads_sessions(visit, pair):
-    page = visit(pair)
+    page = visit(pair, fresh=True)
     press = page.keyboard.press
     for key in (*["Tab"] * 5, "Enter"):
         press(key)
@@ -494,7 +567,7 @@ def test_a_chart_names_what_is_pointed_at_and_opens_its_session(visit, pair):
 
 
 def test_the_charts_follow_the_theme_which_outlasts_a_reload(visit, pair):
-    page = visit(pair, color_scheme="dark")
+    page = visit(pair, fresh=True, color_scheme="dark")
     dark = page.evaluate(COLOURS)
     page.get_by_role("button", name="Dark theme", pressed=True).click()
     light = page.evaluate(COLOURS)
@@ -569,7 +642,7 @@ def test_equal_failures_are_told_once(visit, provider, tmp_path):
 
 
 def test_a_log_that_does_not_replay_fails_the_command_and_is_told_on_every_view(visit, tmp_path):
-    found = simulate()
+    found = simulate(rounds=2)
     tamper("DELETE FROM events WHERE originator_version = 3 AND originator_id LIKE '%/1'")
     api.rebuild()
     result = gca("report", "-o", "out.html")
