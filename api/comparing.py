@@ -14,7 +14,7 @@ from gca.engine.sources.files import user_path
 from gca.projections.comparing import comparison
 from gca.projections.comparing.bridging import Whereabouts
 from gca.projections.export.typesetting import FORMATS
-from gca.projections.tables.view import View, all_evaluations
+from gca.projections.tables.view import View, all_evaluations, rejudgings
 from gca.projections.tables.workspace import Workspace
 from gca.protocol.errors import BadInput, Mismatch
 from gca.replay.bundles import is_bundle
@@ -100,9 +100,7 @@ class _Finder:
         return [self._once(self._space.view(wanted))]
 
     def rejudgings(self, view: View) -> list[View]:
-        rows = all_evaluations(self._space.tables) if self._names else []
-        views = [View(self._space.tables, row) for row in rows if row.design]
-        return [v for v in views if v.design.source and v.design.source.digest == view.digest]
+        return rejudgings(self._space.tables, view) if self._names else []
 
     def _matching(self, pattern: str, path: Path) -> list[View]:
         files = map(Path, sorted(glob.glob(str(path))))  # noqa: PTH207 (it may be absolute)

@@ -2,6 +2,7 @@
 
 import re
 import shlex
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -27,12 +28,19 @@ def blocks(page, languages):
     return re.findall(rf"^```({languages})\n(.*?)^```", text(page), re.DOTALL | re.MULTILINE)
 
 
+@pytest.fixture(scope="module")
+def demo_store(tmp_path_factory):
+    store = tmp_path_factory.mktemp("demo") / "gca.db"
+    for name in ("simulated-novice", "simulated-veteran"):
+        simulate(actor=name, limit=3, db=store)
+    return store
+
+
 @pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "sh|python|toml|json")])
-def test_examples_run(page, monkeypatch):
+def test_examples_run(page, demo_store, monkeypatch):
     """Blocks marked `console` need a network or a server, and are not run."""
     monkeypatch.setenv("GCA_TODAY", "2027-05-01")
-    for name in ("simulated-novice", "simulated-veteran"):
-        simulate(actor=name, limit=3)
+    shutil.copy(demo_store, "gca.db")
     for language, code in blocks(page, "sh|python|toml|json"):
         if language == "python":
             if named := re.match(r"# (\w+\.py)\n", code):

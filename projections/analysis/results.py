@@ -309,6 +309,8 @@ def _notes(view: View) -> list[str]:
         )
     for guest, count in Counter(s.guest for s in view.sessions if s.guest).items():
         notes.append(f"Sessions in which the Python function {guest} acted: {count:,}.")
+    if chinese := sum(bool(scene.language) for scene in view.scenes.values()):
+        notes.append(f"Scenes in Chinese, whose BLEU and ROUGE-L count characters: {chinese:,}.")
     if design.left_out:
         notes.append(f"Partial: {design.left_out} sessions were unfinished at the source.")
     for role, model in design.models.items():

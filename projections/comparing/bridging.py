@@ -50,6 +50,9 @@ def bridge(sides: Sequence[Side], where: Whereabouts) -> Bridge:
     if not judged:
         return _rejudging(sides, _named_judge(sides), where)
     target = min(judged, key=lambda side: (len(others(side)), -side.view.row.created_at))
+    judge = target.view.design.models["judge"]
+    if judge.function_name not in (None, judge.model):  # No flag gives a function another name.
+        return Bridge()
     if _has_drifted(target, judged):
         return _rejudging(sides, _flags_for(target, sides), where)
     done = {side: view for side in others(target) if (view := _judged_as(target, side, where))}
@@ -109,7 +112,9 @@ def _judge_flags(side: Side) -> list[str]:
     design, judge = side.view.design, side.scale.helpers["judge"]
     model = design.models["judge"]
     flags = ["--judge", model.model]
-    if design.simulation:
+    if model.function_name:
+        flags = ["--judge", f"FILE.py:{model.function_name}"]
+    elif design.simulation:
         flags += ["--simulate", *(word for name in judge.harsh for word in ("--sim-harsh", name))]
     else:
         provider = provider_named(model.provider)

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from gca.projections.analysis.scales import differences
 from gca.projections.comparing.entrants import Side, edited_scenes
+from gca.projections.output import grouped
 
 
 def caveats(sides: Sequence[Side]) -> list[str]:
@@ -33,7 +34,10 @@ def _of_scales(sides: Sequence[Side]) -> Iterator[str]:
 def _of_scenes(sides: Sequence[Side]) -> Iterator[str]:
     first, *others = sorted(sides, key=lambda side: -len(side.runs))
     if cut := [side for side in sides if len(side.scored) < len(side.view.scored)]:
-        sizes = ", ".join(f"{side.name} has {len(side.view.scenes)}" for side in cut)
+        sizes = ", ".join(
+            f"{same[0].name}{f' and {len(same) - 1} more have' if same[1:] else ' has'} {size}"
+            for size, same in grouped(cut, lambda side: len(side.view.scenes)).items()
+        )
         alike = all(side.view.scenes.keys() == first.view.scenes.keys() for side in others)
         cause = "Some scenes lack a score" if alike else f"The scene sets differ: {sizes}"
         yield (

@@ -12,7 +12,7 @@ from gca.projections.comparing.entrants import require_one_actor
 from gca.projections.comparing.explanation import Explanation, explain
 from gca.projections.comparing.pairs import Pair
 from gca.projections.output import grouped
-from gca.projections.tables.view import View, all_evaluations
+from gca.projections.tables.view import View, rejudgings
 from gca.protocol.errors import BadInput
 
 _FEW_PAIRS = 3
@@ -28,7 +28,7 @@ def compared(views: Sequence[View], db: str) -> dict[str, Any]:
     fit = [view for view in views if not obstacles[view]]
     reasons = list(filter(None, obstacles.values()))
     try:
-        comparison = compare(fit, where=Whereabouts(db, {}, _rejudgings))
+        comparison = compare(fit, where=Whereabouts(db, {}, lambda v: rejudgings(v.tables, v)))
     except BadInput as error:
         return _as_json(None, [*reasons, str(error)], map(explain, fit))
     by_id = {view.id: view for view in fit}
@@ -68,12 +68,6 @@ def _on_other_scenes(views: Sequence[View]) -> dict[View, str]:
         for view, own in scenes.items()
         if count > 1 and commonest not in own
     }
-
-
-def _rejudgings(view: View) -> list[View]:
-    rows = (row for row in all_evaluations(view.tables) if view.digest in (row.design or ""))
-    views = (View(view.tables, row) for row in rows)
-    return [v for v in views if v.design.source and v.design.source.digest == view.digest]
 
 
 def _explained(comparison: Comparison) -> list[Pair]:

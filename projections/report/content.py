@@ -14,7 +14,6 @@ from gca.projections.analysis.spending import spending, usage_of
 from gca.projections.output import grouped
 from gca.projections.report.comparing import compared
 from gca.projections.report.labels import labels
-from gca.projections.report.languages import chinese_scenes
 from gca.projections.report.thoughts import split_thoughts
 from gca.projections.tables import rows
 from gca.projections.tables.rows import Row, SceneRow, Table
@@ -84,7 +83,7 @@ def _evaluation(view: View, replay: ReplayStatus, scenes: dict[tuple[Any, ...], 
         "diagnosis": diagnose(view).model_dump(mode="json"),
         "formula": view.rules.formula.working,
         "namesLines": view.rules.names_lines,
-        "chineseScenes": chinese_scenes(view),
+        "chineseScenes": [scene for scene, facts in view.scenes.items() if facts.language],
         "replay": _replay(replay),
         "sessions": [
             {

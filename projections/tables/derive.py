@@ -68,6 +68,7 @@ def scene_row(evaluation: Evaluation, position: int) -> SceneRow:
         official_split or scene.tag,
         official_split is not None,
         digest,
+        evaluation.scenes[position].language,
         scene.topic,
         scene.scenario,
         orjson.dumps(dialogue).decode(),

@@ -50,6 +50,7 @@ class SceneRow(Row):
     split: str | None
     official: bool
     digest: str
+    language: str | None
     topic: str | None
     scenario: str
     dialogue: str

@@ -30,6 +30,7 @@ class SceneFacts(NamedTuple):
     split: str | None
     official: bool
     digest: str
+    language: str | None
 
 
 class Scored(NamedTuple):
@@ -105,7 +106,7 @@ class View:
 
     @cached_property
     def scenes(self) -> dict[str, SceneFacts]:
-        sql = "SELECT scene, book, split, official, digest FROM scenes WHERE evaluation = ?"
+        sql = f"SELECT scene, {', '.join(SceneFacts._fields)} FROM scenes WHERE evaluation = ?"
         return {scene: SceneFacts(*facts) for scene, *facts in self.tables.query(sql, self.id)}
 
     @cached_property
@@ -191,3 +192,10 @@ class View:
             return True
         sql = "SELECT 1 FROM usage WHERE evaluation = ? AND fingerprint = ? LIMIT 1"
         return bool(self.tables.query(sql, self.id, SIMULATED))
+
+
+def rejudgings(tables: Tables, source: View) -> list[View]:
+    """Those that judge its transcripts again. The `source` may be in another store."""
+    found = (row for row in all_evaluations(tables) if source.digest in (row.design or ""))
+    views = (View(tables, row) for row in found)
+    return [v for v in views if v.design.source and v.design.source.digest == source.digest]

@@ -146,6 +146,7 @@ def test_overlap_counts_characters_and_whole_latin_words():
 def test_a_chinese_evaluation_needs_no_setting_and_its_columns_align():
     found = api.run(simulate=True, scenes="open-zh", rounds=3, name="中文")
     assert (found.design.prompts_name, found.valid, found.scenes) == ("open-zh", True, 10)
+    assert "count characters: 10." in found.notes[-1]
     assert found.mended["brackets"] and found.bleu > 0
     judged = api.session(None, 1).judge_input
     assert "（" in judged and not {"【", "["} & set(judged)

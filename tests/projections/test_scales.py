@@ -146,6 +146,18 @@ def test_the_command_names_the_judges_endpoint_and_imports_a_bundle_first(provid
     assert api.results("theirs-rejudged").scale.id == api.results("ours").scale.id
 
 
+def test_the_command_asks_for_the_file_of_a_judge_that_is_a_function():
+    def lenient(call):
+        return json.dumps({call.character: {"flaws": []}})
+
+    simulate(name="a", limit=1)
+    simulate(actor="b", limit=1, judge=lenient)
+    command = api.compare("a", "b").rejudge
+    assert "--judge FILE.py:" in command and "--simulate" not in command
+    simulate(actor="c", limit=1, judge={"function": lenient, "model": "mine"})
+    assert api.compare("a", "c").rejudge is None
+
+
 def test_another_scale_takes_the_ranks_away_but_not_the_verdicts_on_one():
     for actor, judge in (("novice", "one"), ("outsider", "two"), ("veteran", "one")):
         simulate(actor=actor, judge=judge, limit=12)
