@@ -16,6 +16,7 @@ from gca.protocol.names import DIMENSIONS
 
 BATCH, GROUP = 256, 8
 PARTS = 5
+BEAT = 0.01
 
 
 def evaluator(source: Path, prompts: str, calls: int, work: Path) -> None:
@@ -49,8 +50,8 @@ async def _train(live: api.Evaluator, source: Path, length: int, batches: int) -
     async def heartbeat() -> None:
         while True:
             before = time.perf_counter()
-            await asyncio.sleep(0.01)
-            stalls.append(max(stalls.pop(), time.perf_counter() - before))
+            await asyncio.sleep(BEAT)
+            stalls.append(max(stalls.pop(), time.perf_counter() - before - BEAT))
 
     async with live:
         await live.score(*samples()[0])

@@ -13,7 +13,7 @@ from typing import Any, TypeVar
 
 from gca.api.live.desk import Desk
 from gca.engine.loops import new_loop
-from gca.engine.run.collector import FEW_COLLECTIONS
+from gca.engine.run.collector import FEW_COLLECTIONS, FEW_FULL_COLLECTIONS
 from gca.engine.run.service import CLOSED
 from gca.protocol.errors import BadInput, Stopped
 
@@ -89,7 +89,7 @@ class Host:
 
     def _work(self) -> None:
         try:
-            with asyncio.Runner(loop_factory=lambda: self._loop) as runner:
+            with FEW_FULL_COLLECTIONS, asyncio.Runner(loop_factory=lambda: self._loop) as runner:
                 runner.run(self._keep_open())
         except BaseException as error:
             self._closed.set_exception(error)

@@ -1,6 +1,7 @@
 """Scoring and playing on request."""
 
 import asyncio
+import gc
 import inspect
 import json
 import pickle
@@ -323,6 +324,13 @@ def test_no_completion_ends_the_training_and_a_tools_text_is_not_the_line():
         rewards = asyncio.run(api.trl_reward(live)([tooled, [], "so " * 40_000], **columns))
     assert None not in rewards and api.session(None, 1).judge_input == f"{FIRST}: Mine."
     assert api.replay().matches
+
+
+def test_full_collections_are_rare_only_while_an_evaluator_is_open():
+    *_, usual = gc.get_threshold()
+    with evaluator():
+        assert gc.get_threshold()[2] == (usual and 1000)
+    assert gc.get_threshold()[2] == usual
 
 
 def test_an_evaluator_takes_tags():
