@@ -131,8 +131,10 @@ class Signs:
     def _is_what_was_meant(self, dimension: str, flaws: Sequence[Flaw]) -> bool:
         """Whether the tolerant reading makes the same of a reply that was read literally."""
         response, repair = self._judged.pop(dimension, (None, False))
-        content = self._content("judge", dimension, response) if response else None
-        if content is None or self._codecs["judge"].model.reading != LITERAL:
+        codec = self._codecs.get("judge")
+        if not (response and codec and codec.model.reading == LITERAL):
+            return True
+        if (content := self._content("judge", dimension, response)) is None:
             return True
         if repair and not flaws:  # There was no critique to repair.
             return False

@@ -41,9 +41,15 @@ def _grams(tokens: list[str], order: int) -> Iterable[object]:
     return tokens if order == 1 else zip(*(tokens[i:] for i in range(order)), strict=False)
 
 
+@lru_cache(maxsize=1024)
+def _book_tokens(book: str, split: Split) -> list[str]:
+    """Training comes back to a scene later, and its tokens take little room beside its grams."""
+    return split(book)
+
+
 @lru_cache(maxsize=32)
 def _book_grams(book: str, split: Split) -> tuple[int, list[Counter[object]]]:
-    tokens = split(book)
+    tokens = _book_tokens(book, split)
     return len(tokens), [Counter(_grams(tokens, order)) for order in _ORDERS]
 
 
