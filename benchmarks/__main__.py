@@ -56,7 +56,7 @@ def main(
         if "commands" in parts:
             every_command(gca, source, prompts, list(sessions), work)
         if "evaluator" in parts:
-            evaluator(source, prompts, 50_000, work)
+            evaluator(gca, source, prompts, 50_000, work)
 
 
 main()

@@ -7,10 +7,10 @@ from random import Random
 
 import psutil
 
-from benchmarks.measure import server
+from benchmarks.measure import server, timed
 from benchmarks.server import WORDS_A_LINE, Prose
 from benchmarks.service import Service
-from benchmarks.workload import ROUNDS
+from benchmarks.workload import CALLS_A_SESSION, ROUNDS, RUNS, run_command, write_scenes
 from gca import api
 from gca.protocol.names import DIMENSIONS
 
@@ -19,7 +19,7 @@ PARTS = 5
 BEAT = 0.01
 
 
-def evaluator(source: Path, prompts: str, calls: int, work: Path) -> None:
+def evaluator(gca: str, source: Path, prompts: str, calls: int, work: Path) -> None:
     print(
         "\n| lines | calls so far | a batch, s | CPU a judge's call, ms | MiB | longest stall, ms |"
     )
@@ -29,6 +29,17 @@ def evaluator(source: Path, prompts: str, calls: int, work: Path) -> None:
             store = work / f"evaluator-{lines}.db"
             live = api.Evaluator(judge="j", base_url=url, scenes=source, prompts=prompts, db=store)
             asyncio.run(_train(live, source, lines, -(-count // BATCH // PARTS)))
+        _beside_commands(gca, url, source, prompts, work)
+
+
+def _beside_commands(gca: str, url: str, source: Path, prompts: str, work: Path) -> None:
+    """A run makes mostly short calls. A rejudge makes the evaluator's, on as many lines."""
+    scenes, store = work / "scenes.jsonl", ("--db", "beside.db")
+    write_scenes(source, 200, scenes)
+    run = timed(*run_command(gca, "gpt-4o", url, scenes, prompts), *store, cwd=work)
+    again = timed(gca, "rejudge", "--judge", "j", "--base-url", url, *store, cwd=work)
+    for name, timing, calls in (("run", run, CALLS_A_SESSION), ("rejudge", again, len(DIMENSIONS))):
+        print(f"CPU a call of `gca {name}`: {timing.cpu / (200 * RUNS * calls) * 1000:.2f} ms")
 
 
 async def _train(live: api.Evaluator, source: Path, length: int, batches: int) -> None:

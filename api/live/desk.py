@@ -25,7 +25,6 @@ from gca.engine.sessions.evaluation import roles_to_play
 from gca.engine.sessions.growing import Growing
 from gca.engine.sources.transcript_files import parse_transcript
 from gca.projections.tables import derive
-from gca.projections.tables.rows import Rows
 from gca.protocol.errors import BadInput, SessionFailed
 from gca.protocol.names import Role
 
@@ -36,12 +35,15 @@ T = TypeVar("T")
 class Desk:
     """Files and tables are one more thread's work, so that no call in flight waits for them."""
 
+    _batch: asyncio.Task[dict[int, Scored | SessionFailed]]
+
     def __init__(self, settings: Settings, db: Path) -> None:
         self._settings = settings
         self.db = db
         self._thread = ThreadPoolExecutor(1, "gca-tables")
-        self._unwritten: list[Rows] = []
-        self._scenes_needed = self._scenes_written = 0
+        self._ended: list[Witnessed] = []
+        self._scenes_written = 0
+        self._concluding = asyncio.Lock()
         self._casting = asyncio.Lock()
 
     @asynccontextmanager
@@ -124,21 +126,23 @@ class Desk:
         return result
 
     async def _conclude(self, story: Witnessed) -> Scored | SessionFailed:
-        """Sessions that end together are all derived before the first is written, in one go."""
-        result = await self._aside(self._derive, story)
-        await self._aside(self._write)
-        return result
+        """Sessions that end together are derived together, and then written in one go."""
+        if not self._ended:
+            self._batch = asyncio.create_task(self._conclude_together())
+        self._ended.append(story)
+        return (await self._batch)[story.number]
 
-    def _derive(self, story: Witnessed) -> Scored | SessionFailed:
-        rows = derive.session_rows(self.evaluation, story)
-        self._unwritten.append(rows)
-        position = self.evaluation.entry(story.number).scene
-        self._scenes_needed = max(self._scenes_needed, position + 1)
-        return outcome(self.evaluation, story, rows)
+    async def _conclude_together(self) -> dict[int, Scored | SessionFailed]:
+        async with self._concluding:
+            stories, self._ended = self._ended, []
+            return await self._aside(self._write, stories)
 
-    def _write(self) -> None:
-        if self._scenes_written < self._scenes_needed:
-            self._space.projector.put_scenes(self.evaluation, self._scenes_needed)
-            self._scenes_written = self._scenes_needed
-        unwritten, self._unwritten = self._unwritten, []
-        self._space.projector.write(unwritten)
+    def _write(self, stories: list[Witnessed]) -> dict[int, Scored | SessionFailed]:
+        evaluation, projector = self.evaluation, self._space.projector
+        derived = {story: derive.session_rows(evaluation, story) for story in stories}
+        scenes = 1 + max(evaluation.entry(story.number).scene for story in stories)
+        if self._scenes_written < scenes:
+            projector.put_scenes(evaluation, scenes)
+            self._scenes_written = scenes
+        projector.write([*derived.values()])
+        return {story.number: outcome(evaluation, story, rows) for story, rows in derived.items()}
