@@ -64,11 +64,26 @@ class Caller:
     async def _in_turn(
         self, live: LiveSession, lane: Lane, request: Request, route: Route
     ) -> Landing:
-        """Wait for a slot, the endpoint's pace and room in the budget, and then exchange."""
-        async with route.window.slots, route.throttle.slots, self._readied:
+        """Wait for what the server can take."""
+        own, shared = route.throttle, route.shared_throttle
+        async with route.window.slots, own.slots:
+            if own.delays(lane.tries):
+                self._require_wanted(live)
+                await own.wait_turn(lane.tries)
+            async with shared.slots:
+                if shared.delays(lane.tries):
+                    self._require_wanted(live)
+                    await shared.wait_turn(lane.tries)
+                return await self._within_caps(live, lane, request, route)
+
+    async def _within_caps(
+        self, live: LiveSession, lane: Lane, request: Request, route: Route
+    ) -> Landing:
+        """Wait for what the user allows: a slot, the pace, and room in the budget."""
+        async with route.caps.slots, self._readied:
             self._require_wanted(live)
-            if route.throttle.paced:
-                await route.throttle.wait_turn(lane.tries)
+            if route.caps.gap:
+                await route.caps.wait_turn()
             rates = route.dearest
             most = money.ceiling(request, rates, route.codec.model.max_tokens) if rates else None
             if self.budget is None or most is None:
@@ -113,7 +128,8 @@ class Caller:
             elif event.code == "other_limit_field" and sent.limit_field == "max_tokens":
                 route.limit_field = "max_completion_tokens"
                 landing = landing.amended(outcome="transient")._replace(final=False)
-            route.throttle.note(throttled=event.outcome == "throttled")
+            for throttle in (route.throttle, route.shared_throttle):
+                throttle.note(throttled=event.outcome == "throttled")
             self._progress.count_call(event.cost)
         live.append(landing.event)
         if route.may_cut_prompts:

@@ -1,7 +1,7 @@
 """How many calls a server gets at once, and how fast. Neither needs to be set.
 
 A server says that it has too many in one of two ways. It queues them, which a role's `Window` sees
-in how long they take. Or it refuses them, which an endpoint's `Throttle` hears.
+in how long they take. Or it refuses them, which a `Throttle` hears.
 """
 
 import asyncio
@@ -63,7 +63,7 @@ class Window:
     figure lately, since a queue slows every call, and a long reply only itself.
     """
 
-    SLOWDOWN = 8
+    SLOWDOWN = 16
     """The target over the time of a call with no queue. Also the most growth from one call."""
     QUICK_SECONDS = 0.5
     SHARE_OF_TIMEOUT = 1 / 3
@@ -103,6 +103,26 @@ class Window:
         self.slots.limit = max(1, self.slots.limit * 0.75)
 
 
+class Caps:
+    """What users allow one endpoint. All who use it share the tightest, whenever they join."""
+
+    def __init__(self, halt: Halt) -> None:
+        self.slots = Slots(math.inf)
+        self.gap = self._next_send = 0.0
+        self._halt = halt
+        self._turn = asyncio.Lock()
+
+    def tighten(self, concurrency: int | None, rpm: float | None) -> None:
+        self.slots.limit = min(self.slots.limit, concurrency or math.inf)
+        self.gap = max(self.gap, 60 / rpm if rpm else 0.0)
+
+    async def wait_turn(self) -> None:
+        async with self._turn:
+            if (now := asyncio.get_running_loop().time()) < self._next_send:
+                await self._halt.sleep(self._next_send - now)
+            self._next_send = max(now, self._next_send) + self.gap
+
+
 class _Answer(NamedTuple):
     at: float
     """On a throttle's clock."""
@@ -111,7 +131,7 @@ class _Answer(NamedTuple):
 
 
 class Throttle:
-    """One endpoint's calls at once and a second.
+    """The calls at once and a second of one endpoint, or of one model there.
 
     Both settle where a fifth to a third of the requests are throttled. That keeps a limited
     endpoint full, and does not slow a run for the odd 429 that means nothing.
@@ -124,6 +144,7 @@ class Throttle:
     SLOW_GROWTH = 0.5
     MEMORY_SECONDS = 5.0
     ANSWERS_KEPT = 32
+    SPARE_TRIES = 4
     CALM_SECONDS = 2.0
     STRAINED_SHARE = 0.3
     ROOMY_STREAK = 12
@@ -134,11 +155,9 @@ class Throttle:
     """After so long a silence, any limit by the minute has room."""
     _LOOK_SECONDS = 0.25
 
-    def __init__(self, concurrency: int, rpm: float, halt: Halt) -> None:
-        self.slots = Slots(concurrency)
-        self._most = concurrency
-        self._fixed_gap = 0.0
-        self.tighten(concurrency, rpm)
+    def __init__(self, most: int, halt: Halt) -> None:
+        self.slots = Slots(most)
+        self._most = most
         self._halt = halt
         self._now = asyncio.get_running_loop().time
         self._results: deque[tuple[float, bool]] = deque()
@@ -149,12 +168,6 @@ class Throttle:
         self._share_throttled = self._paced_until = 0.0
         self._sent = -math.inf
         self._turn = asyncio.Lock()
-
-    def tighten(self, concurrency: int, rpm: float) -> None:
-        """Keep within one more user's caps."""
-        self._most = min(self._most, concurrency)
-        self.slots.limit = min(self.slots.limit, concurrency)
-        self._fixed_gap = max(self._fixed_gap, 60 / rpm if rpm else 0.0)
 
     def note(self, *, throttled: bool) -> None:
         """Learn from a response. Its slot is still held."""
@@ -186,19 +199,31 @@ class Throttle:
 
     @property
     def paced(self) -> bool:
-        return bool(self._fixed_gap) or self._strained
-
-    @property
-    def _strained(self) -> bool:
         for_long = self._share_throttled > self.STRAINED_SHARE and self._streak < self.ROOMY_STREAK
         return (for_long or self._now() < self._paced_until) and not self.shut
 
+    def delays(self, tries: int) -> bool:
+        return self.paced or self._queued > 0 or self._keeps_losing(tries)
+
+    def _keeps_losing(self, tries: int) -> bool:
+        """Whether other calls get the room that one with so many tries has missed."""
+        rivals = len(self._answers) == self.ANSWERS_KEPT and self._share_throttled > 1 / 8
+        return tries > self.SPARE_TRIES and rivals
+
     async def wait_turn(self, tries: int) -> None:
         """The more `tries` a call has used, the longer the endpoint is rested before its next."""
+        if (
+            self.paced
+            and not self._queued
+            and self._now() - self._results[-1][0] > self.LONGEST_GAP
+        ):
+            self._share_throttled = 0  # Nothing has been asked of it meanwhile.
         self._queued += 1
         try:
             async with self._turn:
                 first = self._now()
+                if not self.paced:  # Calls have been leaving with no turn.
+                    self._sent = first
                 while (left := (due := self._sent + self._gap(tries)) - self._now()) > _TICK:
                     await self._halt.sleep(min(left, self._LOOK_SECONDS))
                 # A late timer must not slow the pace, nor a gap that shrank cause a burst.
@@ -214,8 +239,8 @@ class Throttle:
 
     def _gap(self, tries: int) -> float:
         """Aim a little above the rate at which the endpoint has lately accepted requests."""
-        if not self._strained:
-            return self._fixed_gap
+        if not (self.paced or self._keeps_losing(tries)):
+            return 0
         answers, accepted = self._answers, len(self._results) - self._throttled
         usual = (self._clock - answers[0].at) / len(answers) / (1 + self.SLOW_GROWTH)
         # A minute's allowance that is used up is asked less and less often.
@@ -223,4 +248,4 @@ class Throttle:
         if accepted > self.MEMORY_SECONDS:
             lately = max(self._now() - self._results[0][0], 0.1)
             gap = min(gap, lately / accepted / (1 + self.GROWTH))
-        return max(self._fixed_gap, min(gap * 3.0 ** max(0, tries - 4), self.LONGEST_GAP))
+        return min(gap * 3.0 ** max(0, tries - self.SPARE_TRIES), self.LONGEST_GAP)

@@ -1,5 +1,6 @@
 """Everything needed to call each role, for the length of a run."""
 
+from collections import defaultdict
 from collections.abc import Mapping
 from contextlib import AsyncExitStack
 from dataclasses import dataclass, replace
@@ -13,7 +14,7 @@ from gca.engine.models.pricing.money import dearest
 from gca.engine.models.providers import provider_named
 from gca.engine.models.secrets import Mask
 from gca.engine.run.halt import Halt
-from gca.engine.run.pacing import MOST_IN_FLIGHT, Throttle, Window, with_headroom
+from gca.engine.run.pacing import MOST_IN_FLIGHT, Caps, Throttle, Window, with_headroom
 from gca.engine.sessions.codec import Codec
 from gca.engine.sessions.evaluation import Evaluation
 from gca.protocol.names import DIMENSIONS, Role
@@ -28,7 +29,10 @@ _AT_A_PROVIDER = 64  # It refuses what it cannot take, and queues nothing.
 class Route:
     codec: Codec
     backend: Backend
+    caps: Caps
     throttle: Throttle
+    """Its model's. A provider may limit each model apart, or all together."""
+    shared_throttle: Throttle
     window: Window
     mask: Mask
     price: Price | None
@@ -50,7 +54,8 @@ class Routes:
         self._halt = halt
         self._stack = stack
         self._secrets: list[str] = []
-        self._throttles: dict[str, Throttle] = {}
+        self._caps: defaultdict[str, Caps] = defaultdict(lambda: Caps(halt))
+        self._throttles: dict[tuple[str, str | None], Throttle] = {}
         self._pools: dict[object, Backend] = {}
         self._guest_windows: dict[str, Window] = {}
         self._shown: set[object] = set()
@@ -84,10 +89,13 @@ class Routes:
         provider, mask = provider_named(codec.model.provider), Mask(self._secrets)
         first = _AT_A_SERVER if provider.self_hosted else _AT_A_PROVIDER
         first = _AT_A_FUNCTION if endpoint.function else first
+        (caps := self._caps[endpoint.place]).tighten(access.concurrency, access.rpm)
         return Route(
             codec,
             self._backend(codec, endpoint, access, mask, limits),
-            self._throttle(endpoint.place, access, limits),
+            caps,
+            self._throttle(endpoint.place, codec.model.model, limits),
+            self._throttle(endpoint.place, None, limits),
             Window(first * (len(DIMENSIONS) if role == "judge" else 1), limits.timeout),
             mask,
             access.price,
@@ -113,9 +121,6 @@ class Routes:
             self._stack.push_async_callback(pool.aclose)
         return self._pools[key]
 
-    def _throttle(self, place: str, access: Access, limits: Limits) -> Throttle:
-        """All who use one endpoint share the tightest of their caps, whenever they join."""
-        most = access.concurrency or with_headroom(limits.concurrency or MOST_IN_FLIGHT)
-        throttle = self._throttles.setdefault(place, Throttle(most, 0, self._halt))
-        throttle.tighten(most, access.rpm or 0)
-        return throttle
+    def _throttle(self, place: str, model: str | None, limits: Limits) -> Throttle:
+        most = with_headroom(limits.concurrency or MOST_IN_FLIGHT)
+        return self._throttles.setdefault((place, model), Throttle(most, self._halt))

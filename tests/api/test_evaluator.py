@@ -14,7 +14,7 @@ from pathlib import Path
 import pytest
 
 from gca import api
-from gca.engine.run.pacing import Throttle
+from gca.engine.run.pacing import Caps
 from gca.protocol.names import DIMENSIONS
 from tests.support import (
     OPEN,
@@ -210,8 +210,8 @@ def test_to_stop_waiting_loses_no_paid_reply_and_starts_no_other_call(provider, 
 def test_calls_that_were_cancelled_use_up_no_turns_of_a_rate_limit(provider, monkeypatch):
     turns, go = [], threading.Event()
 
-    async def wait_turn(throttle, tries):
-        turns.append(throttle)
+    async def wait_turn(caps):
+        turns.append(caps)
 
     async def held(call):
         await asyncio.to_thread(go.wait)
@@ -226,7 +226,7 @@ def test_calls_that_were_cancelled_use_up_no_turns_of_a_rate_limit(provider, mon
             go.set()
             await live.score(SCENE, said("Hi."))
 
-    monkeypatch.setattr(Throttle, "wait_turn", wait_turn)
+    monkeypatch.setattr(Caps, "wait_turn", wait_turn)
     server = provider(held)
     asyncio.run(main())
     assert len(turns) == len(server.calls) < 20

@@ -1,5 +1,6 @@
 """When to send a call no more, since every try would end alike."""
 
+import logging
 from collections import Counter
 
 from gca.engine.log.events import ResponseReceived, TransportFailed
@@ -14,6 +15,7 @@ from gca.protocol.steps import Request
 
 _TRIES_TO_CONNECT = 3
 _UNKNOWN_FINISHES = 3  # For one call. Each is paid for.
+_log = logging.getLogger(__name__)
 
 
 class Guard:
@@ -24,6 +26,7 @@ class Guard:
         self.answers: Counter[Role] = Counter()
         self.troubled: set[Role] = set()
         """The roles that have had a call go unanswered."""
+        self._slowed: set[Role] = set()
         self._unknown_finishes: Counter[tuple[int, int, int]] = Counter()
 
     def landed(
@@ -35,6 +38,9 @@ class Guard:
             self.answers[role] += 1
             return None
         self.troubled.add(role)
+        if (route.throttle.paced or route.shared_throttle.paced) and role not in self._slowed:
+            self._slowed.add(role)
+            _log.warning("The %s is throttled, so its calls are slowed: %s", role, event.detail)
         if isinstance(event, ResponseReceived) and event.outcome in ("fatal", "prompt cut"):
             keyless = event.code == "bad_key" and not route.has_credentials
             hint = f". No key was sent: name one with --{role}-api-key-env." * keyless
@@ -44,7 +50,7 @@ class Guard:
             return f"it cannot be reached ({event.detail})."
         if landing.asked_wait > LONGEST_WAIT:
             return f"it asks for a wait of {landing.asked_wait:.0f} s ({event.detail})."
-        if route.throttle.shut:
+        if route.throttle.shut or route.shared_throttle.shut:
             return f"it has throttled every call for {LONGEST_WAIT:.0f} s ({event.detail})."
         if landing.unknown_finish:
             call = session, lane.number, lane.calls

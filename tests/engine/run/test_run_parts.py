@@ -13,7 +13,7 @@ from gca.engine.log.streams import StreamWriter
 from gca.engine.run.collector import FEW_COLLECTIONS
 from gca.engine.run.guards.budget import Budget
 from gca.engine.run.halt import Halt, Halted
-from gca.engine.run.pacing import Slots, Throttle, Window
+from gca.engine.run.pacing import Caps, Slots, Throttle, Window
 from gca.protocol.errors import StoreError
 from tests.clock import now, on_fake_clock
 
@@ -38,10 +38,10 @@ def test_slots_are_given_in_order_and_skip_a_waiter_that_left():
 
 def test_requests_a_minute_are_spaced_evenly():
     async def scenario():
-        throttle = Throttle(8, 30, Halt())
+        (caps := Caps(Halt())).tighten(None, 30)
 
         async def send():
-            await throttle.wait_turn(0)
+            await caps.wait_turn()
             return now()
 
         return await asyncio.gather(*(send() for _ in range(4)))
@@ -51,7 +51,7 @@ def test_requests_a_minute_are_spaced_evenly():
 
 def test_a_throttling_endpoint_is_paced_until_it_has_been_calm():
     async def scenario():
-        throttle = Throttle(8, 0, Halt())
+        throttle = Throttle(8, Halt())
         for _ in range(11):
             throttle.note(throttled=True)
         during = throttle.paced, throttle.slots.limit
@@ -63,10 +63,23 @@ def test_a_throttling_endpoint_is_paced_until_it_has_been_calm():
     assert on_fake_clock(scenario()) == ((True, 1), (False, 8))
 
 
+def test_a_throttle_forgets_its_strain_after_a_minute_of_rest():
+    async def scenario():
+        throttle = Throttle(8, Halt())
+        for _ in range(40):
+            throttle.note(throttled=True)
+        await asyncio.sleep(90)
+        for _ in range(5):
+            await throttle.wait_turn(0)
+        return now()
+
+    assert on_fake_clock(scenario()) == 90
+
+
 @pytest.mark.parametrize(("others_accepted", "waited"), [(0, 30), (12, 5)])
 def test_a_throttled_call_waits_until_the_endpoint_has_room(others_accepted, waited):
     async def scenario():
-        throttle = Throttle(8, 0, Halt())
+        throttle = Throttle(8, Halt())
         throttle.note(throttled=True)
         waiting = asyncio.create_task(throttle.wait_for_room(30))
         await asyncio.sleep(4.9)

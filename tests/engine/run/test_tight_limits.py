@@ -51,12 +51,12 @@ class Loop(FakeLoop):
 
 @pytest.fixture
 def run_against(monkeypatch, dead_url):
-    def run(limit, seconds):
+    def run(limit, seconds, only=None):
         answered = []
 
         async def send(_, content, who):
             await asyncio.sleep(0.05)
-            if not limit.admits():
+            if only in (None, who.role) and not limit.admits():
                 return Response(429, {}, b'{"error": {"message": "Rate limit reached"}}')
             await asyncio.sleep(seconds)
             answered.append(now())
@@ -80,6 +80,14 @@ def run_against(monkeypatch, dead_url):
 def test_a_few_calls_a_minute_fail_no_session(run_against, kind, a_minute, seconds):
     found, rate = run_against(kind(a_minute), seconds)
     assert found.sessions.complete == 24 and rate > 0.75 * a_minute
+
+
+def test_one_models_limit_is_not_hidden_by_the_answers_of_the_others(run_against, caplog):
+    found, _ = run_against(Minutes(4), 0.1, only="judge")
+    assert found.sessions.complete == 24
+    assert [told for told in caplog.messages if "throttled" in told] == [
+        "The judge is throttled, so its calls are slowed: HTTP 429: Rate limit reached"
+    ]
 
 
 def test_an_endpoint_that_takes_no_more_stops_the_run_and_fails_no_session(run_against):
