@@ -73,7 +73,7 @@ def drive(
 
     space.projector.put_evaluation(evaluation)
     position = space.projector.refresh()
-    backlog = Backlog(space.projector, evaluation)
+    backlog = Backlog(space.projector, evaluation, work.sessions)
     reported = 0.0
 
     def report() -> None:

@@ -1,8 +1,7 @@
 """Sessions that a live run has let go of, and whose rows are yet to be written."""
 
 from collections import deque
-from functools import cache, partial
-from importlib import import_module
+from collections.abc import Sequence
 
 from gca.engine.sessions.evaluation import Evaluation
 from gca.projections.tables import derive
@@ -11,24 +10,29 @@ from gca.projections.tables.rows import Rows
 from gca.projections.tables.story import Story
 
 _COMFORTABLE = 320
-_load_metrics = cache(partial(import_module, "gca.protocol.metrics.overlap"))
+_PREPARED_AHEAD = 200
 
 
 class Backlog:
     """One thread puts, and another works."""
 
-    def __init__(self, projector: Projector, evaluation: Evaluation) -> None:
+    def __init__(
+        self, projector: Projector, evaluation: Evaluation, to_come: Sequence[int]
+    ) -> None:
         self._projector = projector
         self._evaluation = evaluation
         self._stories: deque[Story] = deque()
         self._derived: list[Rows] = []
+        scenes = dict.fromkeys(evaluation.entry(number).scene for number in to_come)
+        self._unprepared = deque([*scenes][:_PREPARED_AHEAD])
 
     def put(self, story: Story) -> None:
         self._stories.append(story)
 
     def work_a_little(self) -> None:
         """Sessions end in waves, and deriving a wave at once would keep the GIL from the runner."""
-        _load_metrics()  # While the first calls are out.
+        if self._unprepared and not self._stories:  # While the first calls are out.
+            derive.prepare(self._evaluation, self._unprepared.popleft())
         self._derive(max(1, len(self._stories) - _COMFORTABLE))
 
     def finish(self) -> None:

@@ -42,14 +42,14 @@ def _grams(tokens: list[str], order: int) -> Iterable[object]:
 
 
 @lru_cache(maxsize=1024)
-def _book_tokens(book: str, split: Split) -> list[str]:
-    """Training comes back to a scene later, and its tokens take little room beside its grams."""
+def book_tokens(book: str, split: Split) -> list[str]:
+    """They take little room beside its grams, so they are kept for longer."""
     return split(book)
 
 
 @lru_cache(maxsize=32)
 def _book_grams(book: str, split: Split) -> tuple[int, list[Counter[object]]]:
-    tokens = _book_tokens(book, split)
+    tokens = book_tokens(book, split)
     return len(tokens), [Counter(_grams(tokens, order)) for order in _ORDERS]
 
 
