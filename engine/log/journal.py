@@ -11,8 +11,7 @@ from gca.engine.log.streams import Record, StreamWriter, now
 from gca.protocol.steps import Fact
 
 # A commit costs about as much as several calls do. After a busy one, let the next fill up.
-_LINGER_PER_EVENT = 0.0005
-_LINGER_AT_MOST = 0.008
+_LINGER_SECONDS = 0.001
 _TEXTS_REMEMBERED = 8192
 
 
@@ -111,5 +110,5 @@ class Journal:
             else:
                 commit.set_result(None)
             if len(rows) > 4:
-                await asyncio.sleep(min(len(rows) * _LINGER_PER_EVENT, _LINGER_AT_MOST))
+                await asyncio.sleep(_LINGER_SECONDS)
         self._committer = None

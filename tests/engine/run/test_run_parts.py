@@ -191,7 +191,7 @@ def test_many_waiters_share_a_commit_and_one_that_leaves_takes_nothing_with_it()
         return now()
 
     with CountingStore() as store:
-        assert 0 < on_fake_clock(scenario(store)) <= 0.008  # It lingers after a busy commit.
+        assert 0 < on_fake_clock(scenario(store)) <= 0.001  # It lingers after a busy commit.
         assert store.commits == [50, 1]
 
 
