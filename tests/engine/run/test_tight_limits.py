@@ -3,6 +3,7 @@
 import asyncio
 import json
 import math
+from random import Random
 from types import SimpleNamespace
 
 import pytest
@@ -51,7 +52,7 @@ class Loop(FakeLoop):
 
 @pytest.fixture
 def run_against(monkeypatch, dead_url):
-    def run(limit, seconds, only=None):
+    def run(limit, seconds, only=None, runs=2, rounds=6):
         answered = []
 
         async def send(_, content, who):
@@ -59,16 +60,19 @@ def run_against(monkeypatch, dead_url):
             if only in (None, who.role) and not limit.admits():
                 return Response(429, {}, b'{"error": {"message": "Rate limit reached"}}')
             await asyncio.sleep(seconds)
-            answered.append(now())
+            if only in (None, who.role):
+                answered.append(now())
             texts = [message["content"] for message in json.loads(content)["messages"]]
             message = {"content": reply_to(who, "m", texts, Simulation()).content}
             return Response(200, {}, json.dumps({"choices": [{"message": message}]}).encode())
 
         monkeypatch.setattr(HttpBackend, "send", send)
-        found = api.run(actor="m", provider="openai", base_url=dead_url, runs=2, rounds=6, **OPEN)
+        place = {"provider": "openai", "base_url": dead_url}
+        found = api.run(actor="m", runs=runs, rounds=rounds, **place, **OPEN)
         return found, len(answered) / answered[-1] * 60
 
     monkeypatch.setattr(blocking, "new_loop", Loop)
+    monkeypatch.setattr(calls, "random", Random(0))
     monkeypatch.setattr(calls, "time", SimpleNamespace(perf_counter=now))
     return run
 
@@ -82,9 +86,9 @@ def test_a_few_calls_a_minute_fail_no_session(run_against, kind, a_minute, secon
     assert found.sessions.complete == 24 and rate > 0.75 * a_minute
 
 
-def test_one_models_limit_is_not_hidden_by_the_answers_of_the_others(run_against, caplog):
-    found, _ = run_against(Minutes(4), 0.1, only="judge")
-    assert found.sessions.complete == 24
+def test_one_models_limit_is_kept_full_and_slows_no_other_model(run_against, caplog):
+    found, rate = run_against(Minutes(10), 1, only="judge", runs=6, rounds=20)
+    assert found.sessions.complete == 72 and rate > 8
     assert [told for told in caplog.messages if "throttled" in told] == [
         "The judge is throttled, so its calls are slowed: HTTP 429: Rate limit reached"
     ]
