@@ -50,7 +50,7 @@ class Guard:
             return f"it cannot be reached ({event.detail})."
         if landing.asked_wait > LONGEST_WAIT:
             return f"it asks for a wait of {landing.asked_wait:.0f} s ({event.detail})."
-        if route.throttle.shut or route.shared_throttle.shut:
+        if route.shared_throttle.shut:  # One model may only be losing its turns to the others.
             return f"it has throttled every call for {LONGEST_WAIT:.0f} s ({event.detail})."
         if landing.unknown_finish:
             call = session, lane.number, lane.calls
