@@ -90,8 +90,13 @@ def _replay_stored(
 
 
 @contextmanager
-def checked_bundle(path: Path, checkout: Path | None = None) -> Iterator[tuple[Replay, Workspace]]:
-    """Unpack a bundle into a temporary store, replay it, and test what it claims."""
+def checked_bundle(
+    path: Path, checkout: Path | None = None, *, keep: bool = False
+) -> Iterator[tuple[Replay, Workspace]]:
+    """Replay a bundle, and test what it claims.
+
+    A temporary store then has its tables, and with `keep` all its events.
+    """
     if not bundles.is_bundle(path):
         raise BadInput(f"{path} is not a gca bundle. `gca export --format bundle` writes one.")
     with (
@@ -101,9 +106,8 @@ def checked_bundle(path: Path, checkout: Path | None = None) -> Iterator[tuple[R
         space.projector.refresh()
         try:
             with bundles.unpacking(path, space.store) as (manifest, arriving):
-                proof = check.replay(
-                    space, manifest.evaluation, manifest.name, None, checkout, arriving=arriving
-                )
+                which = manifest.evaluation, manifest.name
+                proof = check.replay(space, *which, None, checkout, arriving=arriving, keep=keep)
         except Mismatch as mismatch:
             proof = Replay.unreadable("", path.name, mismatch)
         else:

@@ -48,7 +48,7 @@ def import_results(
 
 def _import_bundle(path: Path, name: str | None, db: PathLike | None) -> Imported:
     renaming = naming(name)
-    with checked_bundle(path) as (proof, unpacked):
+    with checked_bundle(path, keep=True) as (proof, unpacked):
         if proof.mismatches:
             raise Mismatch(**dict(proof.mismatches[0]))
         with opened(db, create=True) as space, space.store.driving(IMPORTS):

@@ -21,19 +21,20 @@ from typing import Any, BinaryIO, Literal
 
 import orjson
 import zstandard
-from eventsourcing.persistence import StoredEvent
 from pydantic import BaseModel, Field, ValidationError
 
 from gca.engine.log.events import RequestSent, TagKey, TagValue
 from gca.engine.log.sqlite import is_database
 from gca.engine.log.store import Store, text_hash
-from gca.engine.log.streams import GENESIS, StreamWriter, evaluation_digest, session_stream
+from gca.engine.log.streams import GENESIS, evaluation_digest, packed, session_stream
 from gca.engine.sessions.evaluation import ID, Evaluation, in_session
 from gca.engine.sessions.housekeeping import MOST_TAGS, labelling, record_edits
 from gca.projections.analysis.results import Results
+from gca.projections.tables.projector import SESSIONS_A_WRITE
 from gca.protocol.errors import BadInput, GcaError, Mismatch
 from gca.protocol.steps import Fact
 from gca.replay.claims import claims
+from gca.replay.sessions import Loose
 
 FORMAT = 1
 MAX_ENTRY_BYTES = 32 * 1024 * 1024
@@ -45,7 +46,7 @@ _FREE_BYTES = 64 * 1024 * 1024
 _ENTRY_WEIGHT = 1024  # What an entry counts for on top of its size, so that tiny ones are bounded.
 _MAX_LINE = 64 * 1024
 _WINDOW_LOG = 23
-_WEIGHT_A_COMMIT = 16 * 1024 * 1024
+_WEIGHT_IN_HAND = 16 * 1024 * 1024
 _SKIPPABLE_FRAME = 0x184D2A50
 _END = ("end", "", b"")
 
@@ -150,12 +151,12 @@ def entries(evaluation: Evaluation, digest: str) -> Iterator[tuple[str, str, byt
 
 
 @contextmanager
-def unpacking(path: Path, store: Store) -> Iterator[tuple[Manifest, Iterator[int]]]:
-    """Put a bundle's events and texts into a new, empty store. Nothing is yet known to be true.
+def unpacking(path: Path, store: Store) -> Iterator[tuple[Manifest, Iterator[Loose]]]:
+    """Put a bundle's texts and own stream into a new, empty store. Nothing is yet known to be true.
 
-    The block begins with the evaluation's own stream stored. Each step of the iterator stores more,
-    and gives the number up to which the sessions are whole. The file is read to its end whatever
-    the block finds, since damage to the file is the cause to report.
+    The block begins with that stream stored. Each step of the iterator gives some more sessions,
+    whole. The file is read to its end whatever the block finds, since damage to the file is the
+    cause to report.
     """
     decompressor = zstandard.ZstdDecompressor(max_window_size=1 << _WINDOW_LOG)
     with path.open("rb") as file:
@@ -171,8 +172,8 @@ def unpacking(path: Path, store: Store) -> Iterator[tuple[Manifest, Iterator[int
         try:
             manifest = _manifest(path, reader.readline(_MAX_LINE))
             record_edits(store, manifest.evaluation, *manifest.labels)
-            arriving = _store_entries(read(), manifest.evaluation, store)
-            next(arriving, None)
+            arriving = _streams(read(), manifest.evaluation, store)
+            store.append(packed(manifest.evaluation, next(arriving).get(0, ())))
             try:
                 yield manifest, arriving
             except GcaError:
@@ -238,28 +239,36 @@ def _read_entries(reader: BinaryIO, allowance: int) -> Iterator[tuple[str, str, 
         yield stream, topic, data[:-1]
 
 
-def _store_entries(
+def _streams(
     entries: Iterator[tuple[str, str, bytes]], evaluation: str, store: Store
-) -> Iterator[int]:
-    """The streams must come in order, so that none can join those that have been replayed."""
-    own = re.compile(rf"{evaluation}(?:/([1-9][0-9]{{0,8}}))?")
-    writer, session, weight = StreamWriter(""), -1, 0
-    rows: list[StoredEvent] = []
+) -> Iterator[Loose]:
+    """A few streams at a time, once the texts before them are stored. The evaluation's own is 0.
+
+    They must come in order, so that none can join those that have been replayed.
+    """
+    named = re.compile(rf"{evaluation}(?:/([1-9][0-9]{{0,8}}))?").fullmatch
+    loose: dict[int, list[tuple[str, bytes]]] = {}
     texts: list[tuple[str, bytes]] = []
+    current, number, text_weight, weight = "", -1, 0, 0
     for stream, topic, data in entries:
+        full = False
+        if stream not in ("text", current):
+            if not (found := named(stream)) or int(found[1] or 0) <= number:
+                raise _broken(f"it was changed: the stream {stream[:40]!r} is out of place")
+            current, number = stream, int(found[1] or 0)
+            first = min(loose, default=number)
+            full = 0 in loose or number - first >= SESSIONS_A_WRITE or weight >= _WEIGHT_IN_HAND
+        if full or text_weight >= _WEIGHT_IN_HAND:
+            store.append([], texts)
+            texts, text_weight = [], 0
+        if full:
+            yield loose
+            loose, weight = {}, 0
         if stream == "text":
             texts += store.pack({text_hash(data): data})
+            text_weight += len(data) + _ENTRY_WEIGHT
         else:
-            if stream != writer.stream:
-                named = own.fullmatch(stream)
-                if not named or (number := int(named[1] or 0)) <= session:
-                    raise _broken(f"it was changed: the stream {stream[:40]!r} is out of place")
-                writer, session = StreamWriter(stream), number
-            rows.append(writer.write_state(topic, data))
-        weight += len(data) + _ENTRY_WEIGHT
-        if weight >= _WEIGHT_A_COMMIT:
-            store.append(rows, texts)
-            rows, texts, weight = [], [], 0
-            if session > 0:
-                yield session - 1
-    store.append(rows, texts)
+            loose.setdefault(number, []).append((topic, data))
+            weight += len(data) + _ENTRY_WEIGHT
+    store.append([], texts)
+    yield loose

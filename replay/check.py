@@ -22,7 +22,7 @@ from gca.protocol.errors import BadInput, Mismatch
 from gca.replay.outcome import Discrepancy, Replay
 from gca.replay.reference.referee import Referee
 from gca.replay.row_checks import cut_short, require_count, require_rows
-from gca.replay.sessions import COMPARED, SessionReplayer, Tally
+from gca.replay.sessions import COMPARED, Loose, SessionReplayer, Tally
 from gca.replay.sharing import Sharing
 
 
@@ -33,12 +33,13 @@ def replay(
     only: int | None = None,
     reference: Path | None = None,
     *,
-    arriving: Iterator[int] | None = None,
+    arriving: Iterator[Loose] | None = None,
+    keep: bool = False,
 ) -> Replay:
     """With a `reference` checkout, the authors' code is run on each session that passes.
 
     `arriving` brings in the sessions of a bundle, as `bundles.unpacking` gives it. Their rows are
-    written as they are derived.
+    written as they are derived, and with `keep` their events too.
     """
     try:
         evaluation = Evaluation(space.store, evaluation_id)
@@ -55,8 +56,7 @@ def replay(
         also = referee.check if referee else None
         replayer = SessionReplayer(space, evaluation, also, projected=arriving is None)
         sharing = stack.enter_context(closing(Sharing(replayer, numbers)))
-        for arrived in arriving or ():
-            sharing.offer(arrived)
+        sharing.take(arriving or (), keep=keep or bool(evaluation.design.against))  # For its looks.
         try:
             if arriving:
                 space.projector.put_evaluation(evaluation)

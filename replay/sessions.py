@@ -1,12 +1,13 @@
 """Replaying sessions under gca's own rules: chain, seals, every event and every projected row."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
+from itertools import chain
 from typing import NamedTuple
 
-from gca.engine.log.streams import GENESIS, Record
+from gca.engine.log.streams import GENESIS, Record, chained, decode, packed, session_stream
 from gca.engine.models.providers import SIMULATED
 from gca.engine.sessions.evaluation import Evaluation, in_session
 from gca.engine.sessions.seals import check_seals, seals_of
@@ -29,6 +30,17 @@ class Verified(NamedTuple):
     """What each answer told the rules, by its event's number."""
     story: Story
     rows: Rows
+
+
+Loose = Mapping[int, Sequence[tuple[str, bytes]]]
+"""Events that no store holds, as a bundle gives them: each one's topic and state, by session."""
+
+
+class Batch(NamedTuple):
+    numbers: range
+    loose: Loose = {}
+    keep: bool = False
+    """Whether to store the loose events even if they hold no fault to look into."""
 
 
 SessionCheck = Callable[[Evaluation, Verified], None]
@@ -70,25 +82,38 @@ class SessionReplayer:
         if projected:
             space.projector.refresh()  # Now the tables have seen all that the seals promise.
 
-    def run(self, numbers: Iterable[int]) -> Tally:
-        """One batch, whose rows are held until its end."""
+    def run(self, batch: Batch) -> Tally:
+        """Its rows are held until its end."""
         self._tally = Tally()
         self._scenes_checked: set[int] = set()
         self._unwritten: list[Rows] = []
-        for number in numbers:
+        for number in batch.numbers:
             try:
                 with in_session(number):
-                    self._check(number)
+                    self._check(number, batch.loose)
             except Mismatch as mismatch:
                 self._tally.mismatches.append(Discrepancy.of(mismatch))
+        if batch.keep or self._tally.mismatches or batch.loose.keys() - batch.numbers:
+            self._store(batch.loose)
         self._space.projector.write(self._unwritten)
         return self._tally
 
-    def _check(self, number: int) -> None:
+    def _store(self, loose: Loose) -> None:
+        if loose:
+            streams = (packed(self._stream(number), states) for number, states in loose.items())
+            self._space.store.append(list(chain.from_iterable(streams)))
+
+    def _stream(self, number: int) -> str:
+        return session_stream(self.evaluation.id, number)
+
+    def _check(self, number: int, loose: Loose) -> None:
         evaluation = self.evaluation
         # The tables first: during a live run they can then only be behind the log, never ahead.
         stored = self._stored_rows(number) if self.projected else Rows()
-        records = evaluation.session_records(number)
+        if number in loose:
+            records = list(map(decode, chained(self._stream(number), loose[number])))
+        else:
+            records = evaluation.session_records(number)
         check_seals(self._seals.get(number, []), records)
         self._tally.heads.append(records[-1].hash if records else GENESIS)
         told: dict[int, Reply] = {}

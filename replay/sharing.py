@@ -2,7 +2,7 @@
 
 import os
 import signal
-from collections import deque
+from collections.abc import Iterable
 from concurrent.futures import Future
 from contextlib import ExitStack
 from functools import cache
@@ -11,7 +11,7 @@ from pathlib import Path
 from gca.engine.sessions.evaluation import Evaluation
 from gca.projections.tables.projector import SESSIONS_A_WRITE
 from gca.projections.tables.workspace import open_workspace
-from gca.replay.sessions import SessionReplayer, Tally
+from gca.replay.sessions import Batch, Loose, SessionReplayer, Tally
 
 SESSIONS_A_PROCESS = 200
 """Fewer do not repay the start of one."""
@@ -25,9 +25,9 @@ class Sharing:
 
     def __init__(self, replayer: SessionReplayer, numbers: range) -> None:
         self._replayer = replayer
-        starts = range(0, len(numbers), SESSIONS_A_WRITE)
-        self._waiting = deque(numbers[start : start + SESSIONS_A_WRITE] for start in starts)
-        self._given: dict[range, Future[Tally]] = {}
+        self._numbers = numbers
+        self._taken = 0
+        self._found: list[tuple[range, Tally | Future[Tally]]] = []
         self._busy: list[Future[Tally]] = []
         processes = min(os.cpu_count() or 1, len(numbers) // SESSIONS_A_PROCESS, _MOST_PROCESSES)
         self._workers = 0 if replayer.also else max(0, processes - 1)
@@ -44,39 +44,43 @@ class Sharing:
         if self._pool:
             self._pool.shutdown(kill_workers=True)
 
-    def offer(self, whole: int) -> None:
-        """Keep the other processes busy. The store holds the sessions up to number `whole`."""
-        evaluation = self._replayer.evaluation
-        self._busy = [future for future in self._busy if not future.done()]
-        while (
-            self._pool
-            and len(self._busy) < self._workers * _BATCHES_IN_HAND
-            and self._waiting
-            and self._waiting[0][-1] <= whole
-        ):
-            batch = self._waiting.popleft()
-            where = evaluation.store.path.resolve(), evaluation.id, self._replayer.projected
-            self._given[batch] = self._pool.submit(_replay_batch, *where, batch)
-            self._busy.append(self._given[batch])
+    def take(self, arriving: Iterable[Loose], *, keep: bool) -> None:
+        """A bundle's sessions, in order. To store them first would cost a fifth more."""
+        for loose in arriving:
+            self._take_stored(min(loose) - 1)
+            self._take(max(loose), loose, keep=keep)
 
     def finish(self) -> Tally:
-        """Once the store holds everything."""
-        early, found = set(self._given), {}
-        while self._waiting:
-            batch = self._waiting.popleft()
-            self.offer(len(self._replayer.evaluation.sessions))
-            found[batch[0]] = self._replayer.run(batch)
-        for batch, future in self._given.items():
-            found[batch[0]] = future.result()
-            if batch in early and found[batch[0]].mismatches:  # A text may have come since.
-                found[batch[0]] = self._replayer.run(batch)
-        tally = Tally()
-        for first in sorted(found):
-            tally.extend(found[first])
+        """Once the store holds all else."""
+        early, tally = self._taken, Tally()
+        self._take_stored(len(self._numbers))
+        for numbers, given in self._found:
+            found = given if isinstance(given, Tally) else given.result()
+            if found.mismatches and numbers[0] <= early:  # A text may have come since.
+                found = self._replayer.run(Batch(numbers))
+            tally.extend(found)
         return tally
 
+    def _take_stored(self, until: int) -> None:
+        while self._taken < min(until, len(self._numbers)):
+            self._take(min(until, self._taken + SESSIONS_A_WRITE), {}, keep=False)
 
-def _replay_batch(path: Path, evaluation_id: str, projected: bool, batch: range) -> Tally:
+    def _take(self, until: int, loose: Loose, *, keep: bool) -> None:
+        """This process replays a batch only when the others have their hands full."""
+        batch, self._taken = Batch(self._numbers[self._taken : until], loose, keep), until
+        self._busy = [future for future in self._busy if not future.done()]
+        # The plan has no place for stray sessions, and the check for them reads the store.
+        planned = loose.keys() <= set(batch.numbers)
+        if self._pool and planned and len(self._busy) < self._workers * _BATCHES_IN_HAND:
+            evaluation = self._replayer.evaluation
+            where = evaluation.store.path.resolve(), evaluation.id, self._replayer.projected
+            self._busy.append(self._pool.submit(_replay_batch, *where, batch))
+            self._found.append((batch.numbers, self._busy[-1]))
+        else:
+            self._found.append((batch.numbers, self._replayer.run(batch)))
+
+
+def _replay_batch(path: Path, evaluation_id: str, projected: bool, batch: Batch) -> Tally:
     return _replayer_in_worker(path, evaluation_id, projected).run(batch)
 
 

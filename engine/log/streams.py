@@ -8,6 +8,7 @@ Zstandard frame that runs through the stream: requests repeat their history, and
 import hashlib
 import time
 from collections.abc import Iterable, Iterator
+from itertools import starmap
 from typing import Any, NamedTuple
 
 import orjson
@@ -85,8 +86,21 @@ class StreamWriter:
     def write_state(self, topic: str, state: bytes) -> StoredEvent:
         self.version += 1
         self.head = _chain(self.head, self.stream, self.version, topic, state)
-        packed = b"".join((self.head, *self._packer.compress(state), *self._packer.flush()))
-        return StoredEvent(self.stream, self.version, topic, packed)
+        piece = b"".join((self.head, *self._packer.compress(state), *self._packer.flush()))
+        return StoredEvent(self.stream, self.version, topic, piece)
+
+
+def packed(stream: str, states: Iterable[tuple[str, bytes]]) -> list[StoredEvent]:
+    """A whole stream's topics and states, as rows."""
+    return list(starmap(StreamWriter(stream).write_state, states))
+
+
+def chained(stream: str, states: Iterable[tuple[str, bytes]]) -> Iterator[Link]:
+    """The same, as `verified` would read those rows."""
+    head = GENESIS
+    for version, (topic, state) in enumerate(states, 1):
+        head = _chain(head, stream, version, topic, state)
+        yield Link(version, topic, state, head)
 
 
 def verified(stream: str, rows: Iterable[StoredEvent]) -> Iterator[Link]:
@@ -97,10 +111,10 @@ def verified(stream: str, rows: Iterable[StoredEvent]) -> Iterator[Link]:
         if row.originator_version != version:
             raise Mismatch("version", "the event is missing", event=version)
         try:
-            packed = row.state[32:]
-            if packed.startswith(zstandard.FRAME_HEADER):  # Each process starts its own frame.
+            piece = row.state[32:]
+            if piece.startswith(zstandard.FRAME_HEADER):  # Each process starts its own frame.
                 unpacker = decompressor.decompressobj()
-            state = unpacker.decompress(packed)
+            state = unpacker.decompress(piece)
         except (zstandard.ZstdError, TypeError) as error:
             detail = f"the {row.topic} event was changed or moved: it does not unpack"
             raise Mismatch("hash", detail, event=version) from error

@@ -1,3 +1,4 @@
+import io
 import json
 import re
 from pathlib import Path
@@ -56,9 +57,8 @@ def test_an_imported_bundle_is_the_same_evaluation(run):
 
 @pytest.fixture
 def piecemeal(monkeypatch):
-    """Each entry is committed by itself, and each session is a batch."""
-    monkeypatch.setattr(bundles, "_WEIGHT_A_COMMIT", 1)
-    monkeypatch.setattr(sharing, "SESSIONS_A_WRITE", 1)
+    """Each text is committed by itself, and each session is a batch."""
+    monkeypatch.setattr(bundles, "_WEIGHT_IN_HAND", 1)
 
 
 @pytest.fixture
@@ -116,6 +116,44 @@ def test_importing_a_later_state_says_that_the_store_holds_an_earlier_one(run):
 def test_a_session_cannot_come_after_a_later_one(run):
     repack(lambda plain: plain.replace(f'["{run.id}/1",'.encode(), f'["{run.id}/9",'.encode()))
     assert rejected("/2' is out of place")
+
+
+def in_entries(change):
+    """Repack the bundle with other entries, each a stream's name and the entry's bytes."""
+
+    def changed(plain):
+        reader, entries = io.BytesIO(plain), []
+        manifest = reader.readline()
+        while header := reader.readline():
+            stream, _, size = json.loads(header)
+            entries.append((stream, header + reader.read(size + 1)))
+        *entries, end = entries
+        return manifest + b"".join(entry for _, entry in [*change(entries), end])
+
+    repack(changed)
+
+
+def test_texts_may_come_after_the_sessions_that_use_them(run, shared):
+    in_entries(lambda entries: sorted(entries, key=lambda entry: entry[0] == "text"))
+    assert api.import_results(BUNDLE).results == run
+    assert all_rows("gca.db") == all_rows("source.db")
+    assert api.replay(BUNDLE) == api.replay()
+
+
+def test_a_session_that_the_plan_lacks_is_rejected(run, shared):
+    def with_stray(entries):
+        copied = [entry for stream, entry in entries if stream.endswith("/1")]
+        return entries + [("", entry.replace(b'/1",', b'/70",', 1)) for entry in copied]
+
+    in_entries(with_stray)
+    assert rejected("/70, which the plan lacks")
+
+
+def test_a_session_that_was_left_out_is_missed(run, piecemeal):
+    in_entries(lambda entries: [entry for entry in entries if not entry[0].endswith("/2")])
+    assert [(found.session, found.field) for found in api.replay(BUNDLE).mismatches] == [
+        (2, "version")
+    ]
 
 
 @pytest.mark.parametrize("first", [b"evaluation_startex", b"session_started"])
