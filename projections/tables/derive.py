@@ -155,11 +155,11 @@ def _reward(rules: Rules, story: Story, scores: Sequence[ScoreRow]) -> float | N
 
 def prepare(evaluation: Evaluation, position: int) -> None:
     """Do now what the rows of a scene's sessions will need, and does not depend on them."""
-    from gca.protocol.metrics.overlap import book_tokens  # nltk is slow to import.
+    from gca.protocol.metrics.overlap import spelling  # nltk is slow to import.
     from gca.protocol.metrics.tokens import tokenize
 
     book = book_text(evaluation.scene(position), evaluation.design.continue_from)
-    book_tokens(book, characters if evaluation.scenes[position].language else tokenize)
+    spelling(book, characters if evaluation.scenes[position].language else tokenize)
 
 
 def _overlap(evaluation: Evaluation, story: Story, text: str) -> tuple[float, float]:

@@ -4,10 +4,11 @@ import math
 import re
 import sys
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from decimal import Context, Decimal
 from functools import lru_cache
-from itertools import compress, count
+from itertools import compress, count, repeat
+from operator import add
 
 from rapidfuzz.distance import LCSseq
 
@@ -16,6 +17,7 @@ from gca.protocol.metrics.tokens import tokenize
 Split = Callable[[str], list[str]]
 
 _ORDERS = (1, 2, 3, 4)
+_NOT_IN_BOOK = "\0"
 # The C library's log and exp differ between systems in the last bit. These do not.
 _EXACT = Context(prec=34)
 
@@ -37,45 +39,54 @@ def _exp(x: float) -> float:
     return float(_EXACT.exp(Decimal(x)))
 
 
-def _grams(tokens: list[str], order: int) -> Iterable[object]:
-    return tokens if order == 1 else zip(*(tokens[i:] for i in range(order)), strict=False)
+class Spelling:
+    """A book with one letter for each token, so that a gram is a short string.
+
+    Those compare exactly, unlike RapidFuzz's hashes of words, and unlike tuples they give the
+    garbage collector nothing to search. No scene is long enough to use up Unicode.
+    """
+
+    def __init__(self, tokens: list[str]) -> None:
+        self._letters = dict(zip(dict.fromkeys(tokens), map(chr, count(1)), strict=False))
+        self.book = "".join(self.of(tokens))
+
+    def of(self, tokens: list[str]) -> list[str]:
+        return list(map(self._letters.get, tokens, repeat(_NOT_IN_BOOK)))
 
 
-@lru_cache(maxsize=1024)
-def book_tokens(book: str, split: Split) -> list[str]:
-    """They take little room beside its grams, so they are kept for longer."""
-    return split(book)
+@lru_cache(maxsize=512)
+def spelling(book: str, split: Split) -> Spelling:
+    return Spelling(split(book))
 
 
 @lru_cache(maxsize=32)
-def _book_grams(book: str, split: Split) -> tuple[int, list[Counter[object]]]:
-    tokens = book_tokens(book, split)
-    return len(tokens), [Counter(_grams(tokens, order)) for order in _ORDERS]
+def _book_grams(book: Spelling) -> list[Counter[str]]:
+    letters = grams = list(book.book)
+    counts = [Counter(grams)]
+    for order in _ORDERS[1:]:
+        grams = list(map(add, grams, letters[order - 1 :]))
+        counts.append(Counter(grams))
+    return counts
 
 
-def _matches(tokens: list[str], book: list[Counter[object]]) -> Iterator[Iterable[object]]:
-    """The book's grams in the tokens, for each order. A longer one starts with a shorter one."""
-    yield filter(book[0].__contains__, tokens)
-    starts: Sequence[int] = range(len(tokens))
-    grams = list(_grams(tokens, 2))
-    for order, allowed in zip(_ORDERS[1:], book[1:], strict=True):
-        if order > 2:
-            grams = [tuple(tokens[start : start + order]) for start in starts]
+def _matches(letters: list[str], book: list[Counter[str]]) -> Iterator[int]:
+    """How many grams are the book's, for each order. A longer one starts with a shorter one."""
+    grams, starts = letters, list(range(len(letters)))
+    padded = [*letters, *_NOT_IN_BOOK * len(_ORDERS)]
+    for order, allowed in zip(_ORDERS, book, strict=True):
         matched = list(map(allowed.__contains__, grams))
-        starts = list(compress(starts, matched))
-        yield compress(grams, matched)
+        grams, starts = list(compress(grams, matched)), list(compress(starts, matched))
+        shared = Counter(grams)
+        yield sum(map(min, shared.values(), map(allowed.__getitem__, shared)))
+        grams = list(map(add, grams, map(padded[order:].__getitem__, starts)))
 
 
 def bleu(book: str, transcript: str, split: Split = tokenize) -> float:
     """nltk's `sentence_bleu` with its defaults: four orders, equal weights, no smoothing."""
-    book_length, book_grams = _book_grams(book, split)
-    tokens = split(transcript)
+    spelt = spelling(book, split)
+    book_length, tokens = len(spelt.book), spelt.of(split(transcript))
     logs = []
-    for order, allowed, found in zip(
-        _ORDERS, book_grams, _matches(tokens, book_grams), strict=True
-    ):
-        shared = Counter(found)
-        matches = sum(map(min, shared.values(), map(allowed.__getitem__, shared)))
+    for order, matches in zip(_ORDERS, _matches(tokens, _book_grams(spelt)), strict=True):
         if not matches and order == 1:
             return 0.0
         precision = matches / (len(tokens) - order + 1) if matches else sys.float_info.min
@@ -94,19 +105,12 @@ def _rouge_words(text: str) -> list[str]:
     return words
 
 
-@lru_cache(maxsize=32)
-def _book_words(book: str, split: Split) -> tuple[dict[str, int], list[int]]:
-    """RapidFuzz would compare words by hash. Numbers cannot collide."""
-    words = split(book)
-    numbers = dict(zip(words, count(1)))
-    return numbers, [*map(numbers.__getitem__, words)]
-
-
 def rouge_l(book: str, transcript: str, split: Split = _rouge_words) -> float:
     """As rouge-chinese 1.0.3 computes it, which is where the published values came from."""
-    (numbers, wanted), given = _book_words(book, split), split(transcript)
+    spelt = spelling(book, split)
+    wanted, given = spelt.book, spelt.of(split(transcript))
     if not wanted or not given:
         return 0.0
-    common = LCSseq.similarity(wanted, [*filter(None, map(numbers.get, given))])
+    common = LCSseq.similarity(wanted, "".join(given).replace(_NOT_IN_BOOK, ""))
     precision, recall = common / len(given), common / len(wanted)
     return 2.0 * ((precision * recall) / (precision + recall + 1e-8))

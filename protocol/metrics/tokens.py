@@ -5,19 +5,29 @@ are remembered.
 """
 
 import re
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
-from itertools import chain
+from itertools import chain, groupby
 
 from punkt.data import english
 
 from gca.protocol.metrics.probes import check_nltk
 from gca.protocol.metrics.tokenizers import SentenceTokenizer, WordTokenizer
 
+
+def _not_after(words: Iterable[str]) -> str:
+    """A pattern for just past a full stop. Each look behind must have one width."""
+    by_length = groupby(sorted(words, key=len), len)
+    return "".join(rf"(?<!(?<![a-z])(?:{'|'.join(alike)})\.)" for _, alike in by_length)
+
+
 _DOUBTFUL = english.ABBREV_TYPES | {first for first, _ in english.COLLOCATIONS}
-_plain_ending = re.compile(
-    r"""[^.\s]*?(?<![a-z])([a-z]{2,}|(?<=')[a-z])\.(?:\s+[^.]|[)"'\]])"""
-).match
-_sure_ending = re.compile(r"""[?!](?:\s+\S|[)"'\]?!])""").search
+_LAST_LETTERS = {found[0] for word in _DOUBTFUL if (found := re.search("[a-z]{2,}$", word))}
+# A mark that Punkt takes for an end, whatever word follows.
+_ENDING = rf"[.?!](?:(?<!\.)|(?<=[a-z'][a-z]\.){_not_after(_LAST_LETTERS)})"
+_holds_an_end = re.compile(rf"""{_ENDING}(?:\s+[^\s.]|[)"'\]])""").search
+_sure_ends = re.compile(rf"""({_ENDING}[)"'\]]*+)[ \n]++(?=["']?[\w\[(*“])""").finditer
+_mark = re.compile("[.?!]").search
 
 
 class _QuickSentenceTokenizer(SentenceTokenizer):
@@ -27,13 +37,25 @@ class _QuickSentenceTokenizer(SentenceTokenizer):
 
     def text_contains_sentbreak(self, text: str) -> bool:
         """`text` is a word, the mark after it, and what comes next."""
-        ending = len(text) < 100 and _plain_ending(text)
-        if ending and (len(ending[1]) == 1 or ending[1] not in _DOUBTFUL):
-            return True
-        return bool(_sure_ending(text) or self._ask_punkt(text))
+        return bool(_holds_an_end(text) or self._ask_punkt(text))
 
 
-_sentences = _QuickSentenceTokenizer().sentences
+_punkt = _QuickSentenceTokenizer().sentences
+
+
+def _sentences(text: str) -> Iterator[str]:
+    """Punkt looks no further than the next word, so it is asked only between the sure ends."""
+    start = 0
+    for end in _sure_ends(text):
+        stretch = text[start : end.end(1)]
+        if _mark(text, start, end.start()):
+            yield from _punkt(f"{stretch} x")[:-1]
+        else:
+            yield stretch
+        start = end.end()
+    yield from _punkt(text[start:])
+
+
 _words = WordTokenizer().tokenize
 
 # A piece is plain if its only marks are ones that always stand alone, a clitic, one stop, and
