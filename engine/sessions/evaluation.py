@@ -29,6 +29,7 @@ from gca.protocol.families import FAMILIES, FamilyName
 from gca.protocol.languages import Language, as_read
 from gca.protocol.names import DIMENSIONS, Role
 from gca.protocol.play.text import well_formed
+from gca.protocol.play.transcripts import book_text
 from gca.protocol.prompts import PromptSet
 from gca.protocol.rules import Rules
 from gca.protocol.scenes import Scene, unplayable
@@ -107,6 +108,7 @@ class Evaluation:
             if isinstance(record.event, PlanExtended):
                 self._extend(record.event)
         self.scene = lru_cache(256)(self._scene)
+        self.book = lru_cache(256)(self._book)
         self._stages = lru_cache(self._STAGES_KEPT)(self._stage)
 
     def _extend(self, event: PlanExtended) -> None:
@@ -197,6 +199,10 @@ class Evaluation:
         if scene.id != entry.id:
             raise Mismatch("scene", f"the plan names {entry.id!r}, but holds {scene.id!r}")
         return as_read(scene, entry.language)
+
+    def _book(self, position: int) -> str:
+        """The part of a scene's dialogue that its sessions play anew."""
+        return book_text(self.scene(position), self.design.continue_from)
 
     def stage(self, number: int) -> Stage:
         entry = self.entry(number)

@@ -116,7 +116,8 @@ def findings(
     evidence: Evidence, inherited: Iterable[Finding] = (), *, beyond_doubt: bool = False
 ) -> list[Finding]:
     """With `beyond_doubt`, only those that more sessions would hardly take back."""
-    own = [found for role in ROLES for found in _of_role(evidence, role, beyond_doubt)]
+    roles = filter({role for role, _, _ in evidence}.__contains__, ROLES)
+    own = [found for role in roles for found in _of_role(evidence, role, beyond_doubt)]
     known = {(found.code, found.role) for found in own}
     return own + [found for found in inherited if (found.code, found.role) not in known]
 

@@ -33,7 +33,7 @@ from gca.protocol.languages import characters
 from gca.protocol.metrics.statistics import mean_or_none
 from gca.protocol.names import DIMENSIONS
 from gca.protocol.play.text import well_formed
-from gca.protocol.play.transcripts import actor_rounds, book_text, judge_input, spoken_rounds
+from gca.protocol.play.transcripts import actor_rounds, judge_input, spoken_rounds
 from gca.protocol.rules import Rules
 
 
@@ -158,7 +158,7 @@ def prepare(evaluation: Evaluation, position: int) -> None:
     from gca.protocol.metrics.overlap import spelling  # nltk is slow to import.
     from gca.protocol.metrics.tokens import tokenize
 
-    book = book_text(evaluation.scene(position), evaluation.design.continue_from)
+    book = evaluation.book(position)
     spelling(book, characters if evaluation.scenes[position].language else tokenize)
 
 
@@ -166,7 +166,7 @@ def _overlap(evaluation: Evaluation, story: Story, text: str) -> tuple[float, fl
     from gca.protocol.metrics.overlap import bleu, rouge_l  # nltk is slow to import.
 
     start, position = evaluation.design.continue_from, evaluation.entry(story.number).scene
-    book = book_text(evaluation.scene(position), start)
+    book = evaluation.book(position)
     played = judge_input(story.lines[start:]) if start else text
     if evaluation.scenes[position].language:
         return bleu(book, played, characters) * 100, rouge_l(book, played, characters) * 100
@@ -221,5 +221,5 @@ def _score_row(
         severity=judgement.severity,
         rounds=judgement.rounds,
         score=formula(judgement),
-        upper_clipped=formula.varied("upperClipped")(judgement),
+        upper_clipped=formula.upper_clipped(judgement),
     )

@@ -7,6 +7,7 @@ which orjson refuses.
 import json
 import re
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from itertools import accumulate
 from typing import Any
 
@@ -41,6 +42,10 @@ class Unscorable(Exception):
 
 def find_json(reply: str) -> Any:
     """The longest JSON value in a reply, or None. A reply that is one value is that value."""
+    with suppress(ValueError, RecursionError):  # Most are one object, which needs no search.
+        if isinstance(value := json.loads(unfenced(reply)), dict):
+            _check_nesting(reply)
+            return value
     text = _STRING.sub(lambda s: s[0].replace("\n", "\\\\n") if s[1] else s[0], reply)
     try:
         values = list(_values(_Unlined(text)))
@@ -53,6 +58,10 @@ def find_json(reply: str) -> Any:
     if len(values) == 1:
         return values[0]
     return max(values, key=lambda value: len(json.dumps(value)), default=None)
+
+
+def unfenced(reply: str) -> str:
+    return reply.removeprefix("```json").removeprefix("```").removesuffix("```")
 
 
 class _Unlined(str):

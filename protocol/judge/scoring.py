@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple
 
 
@@ -47,10 +48,14 @@ class Formula:
         text = f"min({text}, {self.cap:g})" if math.isfinite(self.cap) else text
         return f"max({self.floor:g}, {text})" if math.isfinite(self.floor) else text
 
-    @property
+    @cached_property
     def unbounded(self) -> "Formula":
         """For training, where a floor or a cap would tie the samples of a group."""
         return replace(self, floor=-math.inf, cap=math.inf)
+
+    @cached_property
+    def upper_clipped(self) -> "Formula":
+        return self.varied("upperClipped")
 
     def varied(self, variant: str) -> "Formula":
         return replace(self, **VARIANTS[variant])

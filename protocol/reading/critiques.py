@@ -5,7 +5,14 @@ import re
 from collections.abc import Container, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from gca.protocol.judge.critiques import MAX_NESTING, Flaw, Unscorable, find_json, is_critique
+from gca.protocol.judge.critiques import (
+    MAX_NESTING,
+    Flaw,
+    Unscorable,
+    find_json,
+    is_critique,
+    unfenced,
+)
 from gca.protocol.names import DIMENSIONS
 from gca.protocol.reading import loose_json
 from gca.protocol.reading.letters import lower
@@ -36,7 +43,7 @@ class Critique(NamedTuple):
 
 def plain(text: str, dimension: str) -> Critique | None:
     """The quick case: one faultless critique, in a code fence or not, and nothing else."""
-    body = text.removeprefix("```json").removeprefix("```").removesuffix("```")
+    body = unfenced(text)
     if body.count("{") + body.count("[") >= MAX_NESTING:
         return None
     value = loose_json.strict(body)
@@ -156,7 +163,7 @@ def _check_unrated(value: dict[str, Any], but: Container[str] = ()) -> None:
 def _flaw(flaw: object, mends: set[Mend]) -> Flaw:
     if not isinstance(flaw, dict):
         raise ValueError("a flaw is no object")
-    fields = flaw if flaw.keys() <= _FLAW_KEYS.keys() else _respelled(flaw, _FLAW_KEYS, mends)
+    fields = _respelled(flaw, _FLAW_KEYS, mends)
     _check_unrated(fields)
     severity = fields.get("severity", "")
     if isinstance(severity, str) and (numeral := _NUMERAL.fullmatch(severity)):
@@ -171,6 +178,8 @@ def _flaw(flaw: object, mends: set[Mend]) -> Flaw:
 
 def _respelled(value: dict[str, Any], keys: Mapping[str, str], mends: set[Mend]) -> dict[str, Any]:
     """An object with the keys that matter spelled as the rules spell them."""
+    if value.keys() <= {*keys.values()}:
+        return value
     respelled = loose_json.unique((keys.get(_folded(key), key), v) for key, v in value.items())
     if respelled.keys() != value.keys():
         mends.add("key_case")

@@ -21,7 +21,7 @@ from gca.projections.tables.story import Story
 from gca.protocol.errors import BadInput, Mismatch
 from gca.protocol.judge.critiques import OUR_LIMITS
 from gca.protocol.names import DIMENSIONS, Role
-from gca.protocol.play.transcripts import book_text, judge_input, to_record
+from gca.protocol.play.transcripts import judge_input, to_record
 from gca.protocol.steps import CritiqueAccepted, JudgingFailed
 from gca.replay.outcome import ReferenceCheck
 from gca.replay.reference.authors import Authors, read_sources
@@ -233,7 +233,7 @@ class Referee:
             self._compared["scores"] += 1
         if story.status == "complete":
             start = evaluation.design.continue_from
-            ours = {"book": book_text(evaluation.scene(position), start)}
+            ours = {"book": evaluation.book(position)}
             ours["played"] = judge_input(story.lines[start:])
             require_same("overlap", ours, dict(zip(ours, made["overlap"], strict=True)), _SIDES)
 
