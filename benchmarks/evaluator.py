@@ -1,7 +1,9 @@
 """A training loop's use of the evaluator: many `score` calls, in batches."""
 
 import asyncio
+import shutil
 import time
+from collections.abc import Callable
 from pathlib import Path
 from random import Random
 
@@ -16,33 +18,45 @@ from gca.protocol.names import DIMENSIONS
 
 BATCH, GROUP = 256, 8
 PARTS = 5
+SCENES = 200
 BEAT = 0.01
+COLUMNS = (
+    "lines",
+    "calls so far",
+    "a batch, s",
+    "CPU a judge's call, ms",
+    "a run's call, ms",
+    "ratio",
+    "MiB",
+    "longest stall, ms",
+)
 
 
 def evaluator(gca: str, source: Path, prompts: str, calls: int, work: Path) -> None:
-    print(
-        "\n| lines | calls so far | a batch, s | CPU a judge's call, ms | MiB | longest stall, ms |"
-    )
-    print("| --- " * 6 + "|")
+    """A run follows each part, as the machine's speed drifts. Its calls are mostly short ones."""
+    print(f"\n| {' | '.join(COLUMNS)} |\n" + "| --- " * len(COLUMNS) + "|")
+    scenes, beside = work / "scenes.jsonl", work / "beside"
+    write_scenes(source, SCENES, scenes)
     with server(source, Service()) as url:
+
+        def a_runs_call() -> float:
+            shutil.rmtree(beside, ignore_errors=True)
+            beside.mkdir()
+            run = timed(*run_command(gca, "gpt-4o", url, scenes, prompts), cwd=beside)
+            return run.cpu / (SCENES * RUNS * CALLS_A_SESSION) * 1000
+
         for lines, count in ((1, calls), (ROUNDS, calls // PARTS)):
             store = work / f"evaluator-{lines}.db"
             live = api.Evaluator(judge="j", base_url=url, scenes=source, prompts=prompts, db=store)
-            asyncio.run(_train(live, source, lines, -(-count // BATCH // PARTS)))
-        _beside_commands(gca, url, source, prompts, work)
+            asyncio.run(_train(live, source, lines, -(-count // BATCH // PARTS), a_runs_call))
+        again = timed(gca, "rejudge", "--judge", "j", "--base-url", url, cwd=beside)
+    a_call = again.cpu / (SCENES * RUNS * len(DIMENSIONS)) * 1000
+    print(f"\nCPU a call of `gca rejudge`, on {ROUNDS} lines: {a_call:.2f} ms")
 
 
-def _beside_commands(gca: str, url: str, source: Path, prompts: str, work: Path) -> None:
-    """A run makes mostly short calls. A rejudge makes the evaluator's, on as many lines."""
-    scenes, store = work / "scenes.jsonl", ("--db", "beside.db")
-    write_scenes(source, 200, scenes)
-    run = timed(*run_command(gca, "gpt-4o", url, scenes, prompts), *store, cwd=work)
-    again = timed(gca, "rejudge", "--judge", "j", "--base-url", url, *store, cwd=work)
-    for name, timing, calls in (("run", run, CALLS_A_SESSION), ("rejudge", again, len(DIMENSIONS))):
-        print(f"CPU a call of `gca {name}`: {timing.cpu / (200 * RUNS * calls) * 1000:.2f} ms")
-
-
-async def _train(live: api.Evaluator, source: Path, length: int, batches: int) -> None:
+async def _train(
+    live: api.Evaluator, source: Path, length: int, batches: int, a_runs_call: Callable[[], float]
+) -> None:
     scenes, prose, luck, stalls = api.scenes(source), Prose(source), Random(0), [0.0]
 
     def samples() -> list[tuple[api.Scene, list[dict[str, str]]]]:
@@ -77,5 +91,9 @@ async def _train(live: api.Evaluator, source: Path, length: int, batches: int) -
                 beating.cancel()
             a_call = cpu / (batches * BATCH * len(DIMENSIONS)) * 1000
             mib = psutil.Process().memory_info().rss / 2**20
-            figures = f"{wall / batches:.2f} | {a_call:.2f} | {mib:.0f} | {stalls[0] * 1000:.0f}"
+            peer = a_runs_call()
+            figures = (
+                f"{wall / batches:.2f} | {a_call:.2f} | {peer:.2f} | {a_call / peer:.2f} | "
+                f"{mib:.0f} | {stalls[0] * 1000:.0f}"
+            )
             print(f"| {length} | {part * batches * BATCH:,} | {figures} |", flush=True)

@@ -20,6 +20,7 @@ PIECES = [
     *WORDS.split(),
     *"'\"`...,:;?!()[]<-—“”’«。*_\n\t\xa0",
     *["''", "...", "--", ". ", ". . .", "\n\n"],
+    *["go. ", "no.] ", 'so?" ', "it's.\n", "prof. ", "ph.d. ", "x-st. "],
     *[" "] * 8,
 ]
 
@@ -38,6 +39,7 @@ def test_the_short_cuts_agree_with_nltk(text):
 def test_long_runs_after_the_last_word_do_not_stall():
     """In quadratic time, each of these takes minutes."""
     assert tokenize("a" + ") " * 150_000) == ["a", *")" * 150_000]
+    assert tokenize("mr. go. " * 20_000) == ["mr.", "go", "."] * 20_000
     assert tokenize("mr." + " " * 1_000_000 + ")\t)") == ["mr.", ")", ")"]
 
 
