@@ -1,5 +1,6 @@
 import gc
 import os
+import shutil
 import socket
 from contextlib import ExitStack
 from pathlib import Path
@@ -12,10 +13,18 @@ from gca.engine.models.providers import PROVIDERS
 from gca.engine.simulator.server import serve
 from tests.support import ROOT, Provider, change_rules
 
+MEMORY = "/dev/shm"
+
 settings.register_profile(
     "gca", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("gca")
+
+
+def pytest_configure():
+    """Synced commits to a disk would take a quarter of the tests' time."""
+    if os.access(MEMORY, os.W_OK) and shutil.disk_usage(MEMORY).free > 2**30:
+        os.environ.setdefault("PYTEST_DEBUG_TEMPROOT", MEMORY)
 
 
 def pytest_collection_finish():
