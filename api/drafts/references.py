@@ -77,7 +77,7 @@ def draft_on(
         source, number = sources[session.view.id], session.row.session
         scene = source.scenes[source.entry(number).scene]
         draft.languages[scene.id] = scene.language
-        turns = with_speakers(Story.of(source, number).turns, source.rules)
+        turns = with_speakers(Story.said_in(source, number).turns, source.rules)
         given = Given(turns=turns, scores=scores, actor=session.actor)
         copies.append(_Copy(scene.id, space.store.text(scene.text), given))
     return _filled(draft, copies, settings.limit, repeats)

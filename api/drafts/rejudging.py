@@ -139,7 +139,7 @@ def draft_rejudging(
     draft.design = design.model_copy(update={"left_out": left_out})
     for session in played:
         entry = source.scenes[source.entry(session.session).scene]
-        turns = with_speakers(Story.of(source, session.session).turns, source.rules)
+        turns = with_speakers(Story.said_in(source, session.session).turns, source.rules)
         runs = range(session.run, last_run * repeats + 1, last_run)
         draft.add(entry.id, source.store.text(entry.text), runs, Given(turns=turns))
     return draft
