@@ -27,6 +27,7 @@ from gca.protocol.metrics import anchor, statistics
 from gca.protocol.metrics.statistics import Interval, mean_or_none
 from gca.protocol.names import AVERAGE, MEASURES
 
+UNNAMED_LINES = "Under {} the judge is not told who speaks, unless the actor writes its own name."
 _SCENES_FOR_A_SOUND_INTERVAL = 20
 
 
@@ -311,6 +312,8 @@ def _notes(view: View) -> list[str]:
         notes.append(f"Sessions in which the Python function {guest} acted: {count:,}.")
     if chinese := sum(bool(scene.language) for scene in view.scenes.values()):
         notes.append(f"Scenes in Chinese, whose BLEU and ROUGE-L count characters: {chinese:,}.")
+    if not view.rules.names_lines:
+        notes.append(UNNAMED_LINES.format(design.protocol))
     if design.left_out:
         notes.append(f"Partial: {design.left_out} sessions were unfinished at the source.")
     for role, model in design.models.items():

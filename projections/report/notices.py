@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from gca.projections.analysis.results import UNNAMED_LINES
 from gca.projections.output import grouped
 from gca.projections.report.content import Json
 
@@ -42,6 +43,5 @@ def _of_one(evaluation: Json) -> Iterator[Notice]:
         tone, heading = ("bad", "Not valid") if finding["invalidates"] else ("warn", "Note")
         yield Notice(tone, heading, f"{finding['why']} {finding['remedy']}")
     if not evaluation["namesLines"]:
-        text = "the judge is not told who speaks, unless the actor writes its own name."
-        yield Notice("warn", "Unnamed lines", f"Under {results['design']['protocol']} {text}")
+        yield Notice("warn", "Unnamed lines", UNNAMED_LINES.format(results["design"]["protocol"]))
     yield from (notice for mark, notice in _MARKS.items() if results[mark])

@@ -19,6 +19,8 @@ def test_both_protocols_and_a_variant_share_a_store_and_no_verdict():
     changes = [{}, {"protocol": NEWEST}, {"actor": {"temperature": 0.7}}, {}]
     ids = [simulate(**sizes | change).id for change in changes]
     assert [api.replay(each).mismatches for each in ids[:3]] == [[]] * 3
+    warned = [any("who speaks" in note for note in api.results(each).notes) for each in ids]
+    assert warned == [False, True, False, False]
     apart = ["not on one scale" in pair.verdict for pair in api.compare(*ids).pairs]
     assert sorted(apart) == [False, *[True] * 5]
 
