@@ -1,5 +1,6 @@
 """Replaying an evaluation in a store, or a bundle with nothing else."""
 
+import os
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -65,13 +66,13 @@ def replay(
 def _names_a_file(target: PathLike, db: PathLike | None) -> bool:
     """A file comes before an evaluation of the same name only if it is a bundle."""
     path = Path(target)
-    if path.is_file() and bundles.is_bundle(path):
+    if bundles.names_a_bundle(path):
         return True
     if not store_path(db).exists():
         return True
     with opened(db) as space, space.reading():
         named = any(row.name == target for row in all_evaluations(space.tables))
-    return not named and (path.is_file() or path.suffix == ".gca" or len(path.parts) > 1)
+    return not named and (os.path.isfile(path) or path.suffix == ".gca" or len(path.parts) > 1)  # noqa: PTH113
 
 
 def _with(proof: Replay, mismatch: Mismatch) -> Replay:

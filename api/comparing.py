@@ -17,7 +17,7 @@ from gca.projections.export.typesetting import FORMATS
 from gca.projections.tables.view import View, all_evaluations, rejudgings
 from gca.projections.tables.workspace import Workspace
 from gca.protocol.errors import BadInput, Mismatch
-from gca.replay.bundles import is_bundle
+from gca.replay.bundles import names_a_bundle
 
 
 def compare(
@@ -90,7 +90,7 @@ class _Finder:
     def find(self, wanted: str) -> list[View]:
         """A bundle's path comes first, then a name, then a pattern, then the start of an id."""
         path = user_path(wanted)
-        if _is_bundle_file(path):
+        if names_a_bundle(path):
             return [self._unpack(path)]
         if wanted not in self._names.values():
             if glob.escape(wanted) != wanted:
@@ -105,7 +105,7 @@ class _Finder:
     def _matching(self, pattern: str, path: Path) -> list[View]:
         files = map(Path, sorted(glob.glob(str(path))))  # noqa: PTH207 (it may be absolute)
         views = list(map(self._once, self._space.matching(pattern))) if self._names else []
-        views = views or [self._unpack(file) for file in files if _is_bundle_file(file)]
+        views = views or [self._unpack(file) for file in files if names_a_bundle(file)]
         if not views:
             raise BadInput(f"No evaluation or bundle matches {pattern!r}.")
         return views
@@ -125,7 +125,3 @@ class _Finder:
         if first is not view and first.digest != view.digest:
             raise BadInput(f"Two states of {view.name} ({view.id}) were given. Choose one.")
         return first
-
-
-def _is_bundle_file(path: Path) -> bool:
-    return os.path.isfile(path) and is_bundle(path)  # noqa: PTH113 (a name may be too long a path)

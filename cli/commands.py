@@ -2,11 +2,9 @@
 
 import functools
 import logging
-import os
 import shlex
 import sys
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
 import click
@@ -21,13 +19,13 @@ def stack(*decorators: Decorator) -> Decorator:
 
 def _bundle_hint(name: str, arguments: dict[str, Any]) -> str:
     """For a bundle that was given in place of an evaluation in the store."""
-    from gca.replay.bundles import is_bundle
+    from gca.replay.bundles import names_a_bundle
 
     params = click.get_current_context().command.params
     given = [arguments.get(p.name or "") for p in params if isinstance(p, click.Argument)]
     words = [word for each in given for word in (each if isinstance(each, tuple) else [each])]
     for word in () if name in _TAKE_BUNDLES else filter(None, words):
-        if os.path.isfile(word) and os.access(word, os.R_OK) and is_bundle(Path(word)):  # noqa: PTH113 (pathlib's raises on a long name)
+        if names_a_bundle(word):
             return f" {word} is a bundle: `gca import {shlex.quote(word)}` puts it in the store."
     return ""
 

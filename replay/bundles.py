@@ -10,6 +10,7 @@ A bundle is untrusted. Reading one parses it under fixed limits, and does nothin
 """
 
 import io
+import os
 import re
 import struct
 from collections import deque
@@ -78,6 +79,11 @@ def is_bundle(path: Path) -> bool:
             return file.read(4) == zstandard.FRAME_HEADER
     except OSError as error:
         raise BadInput(f"Cannot read {path}: {error.strerror}.") from error
+
+
+def names_a_bundle(word: str | Path) -> bool:
+    """For a word that may as well be an evaluation's name, and too long for a path."""
+    return os.path.isfile(word) and os.access(word, os.R_OK) and is_bundle(Path(word))  # noqa: PTH113
 
 
 def write_bundle(evaluation: Evaluation, results: Results, file: BinaryIO) -> None:

@@ -46,6 +46,10 @@ def test_a_bundle_replays_with_nothing_else(run):
     assert not Path("gca.db").exists()
 
 
+def test_a_name_too_long_for_a_path_is_only_unknown(run):
+    assert refused(gca("replay", "n" * 300, "--db", "source.db"), "No evaluation")
+
+
 def test_an_imported_bundle_is_the_same_evaluation(run):
     simulate(name="already here", limit=1, db="busy.db")
     for db in ("gca.db", "busy.db"):
