@@ -41,6 +41,9 @@ class Watchdog(Guard):
         self.spoken: set[Role] = set()
         self._blocked: set[Role] = set()
         self._starved: Counter[Role] = Counter()
+        self._in_flight: Counter[Role] = Counter()
+        self._since_answer: defaultdict[Role, set[tuple[int, int]]] = defaultdict(set)
+        """The sessions and lanes that have been set back since the role last answered."""
         # The rest hold the numbers of the sessions in which each thing happened.
         self._asked: defaultdict[Role, set[int]] = defaultdict(set)
         self._overflowed: defaultdict[Role, set[int]] = defaultdict(set)
@@ -66,11 +69,14 @@ class Watchdog(Guard):
 
     def asking(self, session: int, role: Role) -> None:
         self._asked[role].add(session)
+        self._in_flight[role] += 1
 
     def landed(
         self, session: int, lane: Lane, request: Request, route: Route, landing: Landing
     ) -> str | None:
         event, role = landing.event, request.role
+        self._in_flight[role] -= 1
+        self._since_answer[role].add((session, lane.number))
         if hopeless := super().landed(session, lane, request, route, landing):
             self.stop(role, hopeless)
         elif landing.reply:
@@ -87,6 +93,7 @@ class Watchdog(Guard):
     def _answered(self, session: int, request: Request, reply: Reply) -> None:
         role = request.role
         self._given_up.pop(role, None)
+        self._since_answer.pop(role)
         if reply.truncated and role == "judge":
             self._judge_advice = self._higher_limit(request)
         if reply.starved:
@@ -124,6 +131,8 @@ class Watchdog(Guard):
         if landing.final and not rejected:
             self._did_not_fit(session, role, landing)
             return
+        if (session, event.lane) not in self._since_answer[role]:  # Its commit came in between.
+            return
         given_up = self._given_up[role]
         given_up.append(session)
         raised = isinstance(event, ResponseReceived) and event.code == "raised"
@@ -134,7 +143,8 @@ class Watchdog(Guard):
             self.stop(
                 role, f"every request so far {'failed' if raised else 'was refused'}. {reason}"
             )
-        elif self._widespread(given_up, _GIVEN_UP_IN_A_ROW):
+        # Refusals land sooner than answers, so they must outnumber those that may yet come.
+        elif self._widespread(given_up, max(_GIVEN_UP_IN_A_ROW, self._in_flight[role])):
             self.stop(role, f"{len(given_up)} calls in a row failed for good. {reason}")
 
     def _did_not_fit(self, session: int, role: Role, landing: Landing) -> None:

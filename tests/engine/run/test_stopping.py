@@ -72,6 +72,26 @@ def test_an_endpoint_that_goes_down_stops_the_run(provider):
     assert results.sessions.pending >= 4
 
 
+@pytest.mark.parametrize("delay", [0, 0.3], ids=["landing together", "refused sooner"])
+def test_refusals_among_answers_are_not_in_a_row(provider, short_scenes, delay):
+    arrived = asyncio.Event()
+
+    async def one_in_six(call):
+        if call.at(1):
+            if len(server.in_lane(1)) == 24:
+                arrived.set()
+            await arrived.wait()
+            if call.who.run == 1 and server.in_lane(1).index(call) % 3 == 0:
+                return error(400)
+            await asyncio.sleep(delay)
+        return None
+
+    server = provider(one_in_six)
+    results = server.run(limit=12, runs=2, judge="gpt-test", provider="openai")
+    assert (results.stopped, results.sessions.pending) == (None, 0)
+    assert results.sessions.failed >= 3
+
+
 def test_a_judge_on_its_own_endpoint_is_tried_before_the_run_opens_up(provider):
     players, judge = provider(), provider(lambda call: error(401))
     results = players.run(limit=12, judge={"base_url": judge.url})
