@@ -4,6 +4,7 @@ Sessions begin only as fast as the servers take their calls. So a run that is st
 sessions to show, and not all of them half played.
 """
 
+import asyncio
 from collections.abc import Sequence
 from typing import Protocol, TypeVar
 
@@ -43,11 +44,37 @@ class Admission:
 
     def has_room(self, open_sessions: int) -> bool:
         waiting = sum(self._caller.waiting[role] for role in self._leading)
-        if open_sessions >= self._most_open or waiting > max(1, _SHARE_WAITING * open_sessions):
+        keeping_up = waiting <= max(1, _SHARE_WAITING * open_sessions)
+        return keeping_up and self.within_limits(open_sessions)
+
+    def within_limits(self, open_sessions: int) -> bool:
+        """Whether one more fits the cap on calls, and the budget can probably finish them all."""
+        if open_sessions >= self._most_open:
             return False
         budget = self._caller.budget
         affordable = budget is None or (open_sessions + 1) * self._typical_cost <= budget.left
         return affordable or open_sessions < _OPEN_ON_ANY_BUDGET
+
+
+class Entrance:
+    """Lets in sessions that are asked for, in turn, within its admission's limits."""
+
+    def __init__(self, admission: Admission) -> None:
+        self.admission = admission
+        self.inside = 0
+        self._turn = asyncio.Lock()
+        self._left = asyncio.Event()
+
+    async def enter(self) -> None:
+        async with self._turn:
+            while not self.admission.within_limits(self.inside):
+                self._left.clear()
+                await self._left.wait()
+        self.inside += 1
+
+    def leave(self) -> None:
+        self.inside -= 1
+        self._left.set()
 
 
 def roles_to_prove(design: Design) -> set[Role]:

@@ -10,7 +10,7 @@ from gca.engine.log.journal import Observer
 from gca.engine.log.limits import Access, Limits
 from gca.engine.log.plan import Model
 from gca.engine.models.endpoints import Endpoint
-from gca.engine.run.admission import MOST_OPEN
+from gca.engine.run.admission import Admission, Entrance
 from gca.engine.run.driver import Driver
 from gca.engine.run.guards.guard import Guard
 from gca.engine.run.halt import Halt
@@ -34,6 +34,9 @@ class Order(NamedTuple):
 
 class Service(Driver, Generic[Obs, T]):
     _group: asyncio.TaskGroup
+    _to_judge: Entrance
+    _to_play: Entrance
+    """Apart, as they differ in cost, and as an actor may ask for scores while it plays."""
 
     def __init__(
         self,
@@ -46,17 +49,17 @@ class Service(Driver, Generic[Obs, T]):
         self._growing = evaluation
         self._observe = observe
         self._conclude = conclude
-        self._room = asyncio.Semaphore(MOST_OPEN)
-        self._open = 0
         self._closed = False
 
     @asynccontextmanager
     async def serving(self, endpoints: Mapping[Role, Endpoint]) -> AsyncIterator[None]:
         """At its end the calls in flight land, and no others start."""
         async with self._running(endpoints) as self._group:
+            admission = Admission(self._growing.design, self._limits, self._caller)
+            self._to_judge, self._to_play = Entrance(admission), Entrance(admission)
             yield
             self._closed = True
-            if self._open:
+            if self._to_judge.inside or self._to_play.inside:
                 self.halt.stop(CLOSED)
 
     def take_on(
@@ -67,18 +70,20 @@ class Service(Driver, Generic[Obs, T]):
         self._append(self._growing.take_on(models))
         self._append(run)
         self._routes.open(endpoints, run.limits)
+        self._to_play.admission = Admission(self._growing.design, run.limits, self._caller)
 
     async def serve(self, order: Order) -> T:
         """If this is cancelled, the session's calls in flight still land, and it stays pending."""
-        await self._room.acquire()
+        entrance = self._to_judge if order.submission.given else self._to_play
+        await entrance.enter()
         try:
             live, observer = self._begin(order)
         except BaseException:
-            self._room.release()
+            entrance.leave()
             raise
-        self._open += 1
+        task = self._group.create_task(self._see_out(live, observer, entrance))
         try:
-            concluded = await asyncio.shield(self._group.create_task(self._see_out(live, observer)))
+            concluded = await asyncio.shield(task)
         except asyncio.CancelledError:
             live.withdrawn = True
             raise
@@ -103,13 +108,12 @@ class Service(Driver, Generic[Obs, T]):
             live.guest = self._routes.guest(Codec(guest.model), *order.guest, self._limits)
         return live, observer
 
-    async def _see_out(self, live: LiveSession, observer: Obs) -> T | None:
+    async def _see_out(self, live: LiveSession, observer: Obs, entrance: Entrance) -> T | None:
         concluded = None
         with self._halting_on_error():
             await self._play(live)
             await self.journal.commit()
             concluded = await self._conclude(observer)
         self._growing.forget(live.state.number)
-        self._open -= 1
-        self._room.release()
+        entrance.leave()
         return concluded

@@ -179,6 +179,34 @@ def test_the_budget_covers_all_calls_and_then_each_says_so(provider):
     assert found.sessions.complete > 2 and 0.2 < found.cost.usd <= 0.3
 
 
+def test_a_budget_goes_to_sessions_that_finish_however_many_are_asked_for(provider):
+    server = provider(lambda call: "I would rather not." if call.at(1, 0) else None)
+
+    async def main():
+        async with evaluator(server, price=(10, 1), budget=1) as live:
+            asked = (live.score(SCENE, said("Hi.")) for _ in range(60))
+            return await asyncio.gather(*asked, return_exceptions=True)
+
+    outcomes = [type(outcome) for outcome in asyncio.run(main())]
+    assert set(outcomes) == {api.Scored, api.Stopped}
+    assert outcomes.count(api.Scored) * 5 >= 0.8 * len(server.calls)
+
+
+def test_an_actor_can_ask_for_a_score_while_plays_wait_for_the_budget(provider):
+    async def main():
+        models = {"environment": "gpt-test", "nsp": "gpt-test", "price": (10, 1)}
+        async with evaluator(provider(), **models, budget=1, timeout=5) as live:
+
+            async def act(call):
+                return f"{(await live.score(SCENE, said('Hi.'))).reward}"
+
+            asked = (live.play(SCENE, act) for _ in range(8))
+            return await asyncio.gather(*asked, return_exceptions=True)
+
+    assert api.Played in map(type, asyncio.run(main()))
+    assert sql("SELECT count(*) FROM calls WHERE outcome = 'no response'") == [(0,)]
+
+
 @pytest.mark.parametrize("cancel", [True, False], ids=["cancelled", "left"])
 def test_to_stop_waiting_loses_no_paid_reply_and_starts_no_other_call(provider, cancel):
     go = threading.Event()

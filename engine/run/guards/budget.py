@@ -13,7 +13,7 @@ class Budget:
         self._spent = spent
         self._halt = halt
         self._held = 0.0
-        self._holders = 0
+        self._holders = self._priced = 0
         self._markup = 1.0
         self._unforeseen = 0.0
         """The most that a call has reported which its price said was free."""
@@ -26,8 +26,9 @@ class Budget:
 
     async def hold(self, most: float) -> None:
         async with self._turn:
-            while self._at_worst(most) > self._cap:
-                if not self._holders:
+            while self._at_worst(self._held + most, self._holders + 1) > self._cap:
+                # A function that holds nothing frees nothing, and may be waiting for this call.
+                if not self._priced and self._at_worst(most, 1) > self._cap:
                     self._halt.stop(
                         f"The next call could pass the budget of ${self._cap:g} "
                         f"(${self._spent:.4f} is counted against it). Raise --budget to go on."
@@ -37,14 +38,15 @@ class Budget:
                 await self._settled.wait()
             self._held += most
             self._holders += 1
+            self._priced += bool(most)
 
-    def _at_worst(self, most: float) -> float:
-        held = (self._held + most) * self._markup + (self._holders + 1) * self._unforeseen
-        return self._spent + held
+    def _at_worst(self, held: float, calls: int) -> float:
+        return self._spent + held * self._markup + calls * self._unforeseen
 
     def settle(self, most: float, cost: float) -> None:
-        self._held -= most
         self._holders -= 1
+        self._priced -= bool(most)
+        self._held = self._held - most if self._priced else 0.0
         self._spent += cost
         if most:  # A provider that charges above the known price will do so again.
             self._markup = max(self._markup, cost / most)
