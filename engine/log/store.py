@@ -21,6 +21,7 @@ from gca.protocol.steps import Fact
 
 FORMAT = 1
 _NOTIFICATIONS_A_READ = 2000
+_ROWS_A_COPY = 500
 _APPLICATION_ID = int.from_bytes(b"gca!")
 
 _SCHEMA = (
@@ -47,6 +48,14 @@ _SCHEMA = (
 
 def text_hash(text: bytes) -> str:
     return hashlib.sha256(text).hexdigest()
+
+
+def _copy_rows(cursor: Any, table: str) -> None:
+    """A few at a time: where a table has a trigger, SQLite holds all of a statement's in memory."""
+    cursor.execute(f"SELECT coalesce(max(rowid), 0) FROM other.{table}")
+    source = f"SELECT * FROM other.{table} WHERE rowid > ? AND rowid <= ? ORDER BY rowid"
+    for after in range(0, cursor.fetchone()[0], _ROWS_A_COPY):
+        cursor.execute(f"INSERT INTO main.{table} {source}", (after, after + _ROWS_A_COPY))
 
 
 class Store:
@@ -156,8 +165,7 @@ class Store:
             try:
                 with connection.transaction(commit=True) as copying:
                     for table in ("texts", "events", *derived):
-                        source = f"SELECT * FROM other.{table} ORDER BY rowid"
-                        copying.execute(f"INSERT INTO main.{table} {source}")
+                        _copy_rows(copying, table)
             finally:
                 cursor.execute("DETACH other")
 
