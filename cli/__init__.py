@@ -5,6 +5,7 @@ The modules that declare commands import only click, so that `gca --help` is qui
 
 import gc
 import os
+import signal
 import sys
 from pathlib import Path
 
@@ -72,6 +73,9 @@ def main() -> None:
         if getattr(sys, name) is None:  # It was closed before gca started.
             setattr(sys, name, Path(os.devnull).open("w"))  # noqa: SIM115
         getattr(sys, name).reconfigure(errors="backslashreplace")
+    for name in ("SIGTERM", "SIGHUP"):  # By default these would leave temporary files behind.
+        if (number := getattr(signal, name, None)) and signal.getsignal(number) == signal.SIG_DFL:
+            signal.signal(number, lambda received, _: sys.exit(128 + received))
     try:
         gca(prog_name="gca")
     finally:

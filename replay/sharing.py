@@ -1,7 +1,6 @@
 """Replaying an evaluation's sessions in batches, which other processes share if there are many."""
 
 import os
-import signal
 from collections.abc import Iterable
 from concurrent.futures import Future
 from contextlib import ExitStack
@@ -36,8 +35,10 @@ class Sharing:
             # Unlike the standard library's pool, loky's does not run the caller's script again.
             from loky import ProcessPoolExecutor
 
+            from gca.replay.workers import serve
+
             self._pool = ProcessPoolExecutor(
-                self._workers, initializer=signal.signal, initargs=(signal.SIGINT, signal.SIG_IGN)
+                self._workers, initializer=serve, initargs=(os.getpid(),)
             )
 
     def close(self) -> None:
