@@ -15,7 +15,7 @@ from gca.projections.tables.view import View, all_evaluations, find_evaluation
 from gca.projections.tables.workspace import Workspace, open_workspace
 from gca.protocol.errors import BadInput, Mismatch
 from gca.replay import bundles, check
-from gca.replay.claims import SIDES, check_claims
+from gca.replay.claims import SIDES, check_claims, disputed
 from gca.replay.outcome import Discrepancy, Replay
 
 
@@ -122,7 +122,7 @@ def _test_claims(space: Workspace, manifest: bundles.Manifest, proof: Replay) ->
         require_same(
             "manifest", dict(manifest), {"digest": proof.digest, "name": proof.name}, SIDES
         )
-        check_claims(manifest.results, results(space.view_of(manifest.evaluation)))
+        check_claims(manifest.results, found := results(space.view_of(manifest.evaluation)))
     except Mismatch as mismatch:
         return _with(proof, mismatch)
-    return proof
+    return proof.model_copy(update={"notes": [*proof.notes, *disputed(manifest.results, found)]})

@@ -22,7 +22,8 @@ def _bundle_hint(name: str, arguments: dict[str, Any]) -> str:
     from gca.replay.bundles import names_a_bundle
 
     params = click.get_current_context().command.params
-    given = [arguments.get(p.name or "") for p in params if isinstance(p, click.Argument)]
+    names = [p.name or "" for p in params if isinstance(p, click.Argument)]
+    given = map(arguments.get, [*names, "against"])
     words = [word for each in given for word in (each if isinstance(each, tuple) else [each])]
     for word in () if name in _TAKE_BUNDLES else filter(None, words):
         if names_a_bundle(word):

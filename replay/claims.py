@@ -27,6 +27,25 @@ def claims(results: Results) -> dict[str, Any]:
     return results.model_dump(mode="json", include=_FIGURES | _OPINIONS | of_test)
 
 
+def disputed(claimed: Mapping[str, Any], results: Results) -> list[str]:
+    """A note of what else it says that this release would not. No wording is compared."""
+    own = _gist(claims(results))
+    others = sorted(key for key, said in _gist(claimed).items() if said != own.get(key, ...))
+    names = ", ".join(repr(key[:40]) for key in others[:5])
+    note = (
+        f"The bundle's claim of {names} is not what its events give here: it was edited, or "
+        "another release wrote it. Go by `gca results`, after an import."
+    )
+    return [note] * bool(others)
+
+
+def _gist(said: Mapping[str, Any]) -> dict[str, Any]:
+    gist = {key: value for key, value in said.items() if key not in _FIGURES}
+    if isinstance(findings := gist.get("findings"), list):
+        gist["findings"] = [each.get("code") if type(each) is dict else each for each in findings]
+    return gist
+
+
 def check_claims(claimed: Mapping[str, Any], results: Results) -> None:
     derived = results.model_dump(mode="json", include=_FIGURES)
     if "valid" not in claimed:  # The first release wrote it.

@@ -1,12 +1,15 @@
 import io
 import json
 import re
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
 import zstandard
 
 from gca import api
+from gca.engine.log import store
 from gca.projections.tables import derive
 from gca.projections.tables.rows import REBUILT_TABLES
 from gca.replay import bundles, sharing
@@ -63,6 +66,7 @@ def test_an_imported_bundle_is_the_same_evaluation(run):
 def piecemeal(monkeypatch):
     """Each text is committed by itself, and each session is a batch."""
     monkeypatch.setattr(bundles, "_WEIGHT_IN_HAND", 1)
+    monkeypatch.setattr(store, "_ROWS_A_COPY", 7)
 
 
 @pytest.fixture
@@ -198,6 +202,52 @@ def test_a_flipped_bit_is_rejected(run):
 def test_a_changed_and_repacked_bundle_is_rejected(run, old, new, cause):
     repack(lambda plain: re.sub(old, new, plain, count=1))
     assert rejected(cause)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "key"),
+    [
+        (b'"valid":true', b'"valid":false', "valid"),
+        (b'"findings":[]', b'"findings":[7]', "findings"),
+        (b"+unofficial", b"", "protocol"),
+        (b'"valid":', b'"rank":null,"valid":', "rank"),
+    ],
+)
+def test_an_opinion_that_the_events_do_not_give_is_noted(run, old, new, key):
+    assert api.replay(BUNDLE).notes == api.replay(db="source.db").notes
+    repack(lambda plain: plain.replace(old, new, 1))
+    assert f"claim of '{key}' is not" in api.replay(BUNDLE).notes[-1]
+
+
+def test_a_bundle_as_a_baseline_is_told_how_to_become_one(run):
+    result = gca("run", "--simulate", "--against", BUNDLE, "--db", "source.db")
+    assert refused(result, "gca import")
+
+
+STALLED_REPLAY = """
+import time
+from gca import cli
+from gca.replay import sharing
+
+def stall(self):
+    self._busy[0].result()
+    print("shared", flush=True)
+    time.sleep(60)
+
+sharing.SESSIONS_A_PROCESS, sharing.Sharing.finish, sharing.os.cpu_count = 1, stall, lambda: 2
+cli.main()
+"""
+
+
+@pytest.mark.parametrize("end", ["terminate", "kill"])
+def test_a_replay_that_is_ended_leaves_no_process(run, monkeypatch, tmp_path, end):
+    monkeypatch.setenv("TMPDIR", str(tmp_path))
+    command = [sys.executable, "-c", STALLED_REPLAY, "replay", BUNDLE]
+    process = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE)
+    assert process.stdout.readline() == b"shared\n"
+    getattr(process, end)()
+    process.communicate(timeout=20)  # Each of its processes holds the pipes open.
+    assert any(tmp_path.glob("gca-bundle-*")) == (end == "kill")
 
 
 def test_a_newer_bundle_or_another_file_is_bad_input(run):
