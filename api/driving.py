@@ -88,7 +88,8 @@ def drive(
         backlog.work_a_little()
 
     def observe(number: int) -> Story:
-        return Story(evaluation, number, on_sign=monitor.hear if watched else None)
+        on_sign = monitor.hear if watched else None
+        return Story(evaluation, number, on_sign=on_sign, on_finale=backlog.played)
 
     def stop(found: Finding) -> None:
         halt(f"Its score would not be valid: {found.why} {found.remedy} {ANYWAY}")

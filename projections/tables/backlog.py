@@ -1,5 +1,6 @@
 """Sessions that a live run has let go of, and whose rows are yet to be written."""
 
+import time
 from collections import deque
 from collections.abc import Sequence
 
@@ -11,6 +12,8 @@ from gca.projections.tables.story import Story
 
 _COMFORTABLE = 320
 _PREPARED_AHEAD = 200
+_IDLE_SHARE = 0.2
+_IDLE_WORK_SECONDS = 0.04
 
 
 class Backlog:
@@ -25,15 +28,40 @@ class Backlog:
         self._derived: list[Rows] = []
         scenes = dict.fromkeys(evaluation.entry(number).scene for number in to_come)
         self._unprepared = deque([*scenes][:_PREPARED_AHEAD])
+        self._played: deque[Story] = deque()
+        self._rested = time.monotonic(), time.process_time()
+
+    def played(self, story: Story) -> None:
+        """Its conversation has ended. Its costliest figures need not wait for the judge."""
+        self._played.append(story)
 
     def put(self, story: Story) -> None:
         self._stories.append(story)
 
     def work_a_little(self) -> None:
-        """Sessions end in waves, and deriving a wave at once would keep the GIL from the runner."""
-        if self._unprepared and not self._stories:  # While the first calls are out.
+        """Sessions end in waves, and deriving a wave at once would keep the GIL from the runner.
+
+        So this does one step, unless the runner has been idle since the last.
+        """
+        (since, used), now = self._rested, time.monotonic()
+        idle = time.process_time() - used < _IDLE_SHARE * (now - since)
+        while self._step() and idle and time.monotonic() < now + _IDLE_WORK_SECONDS:
+            pass
+        self._rested = time.monotonic(), time.process_time()
+
+    def _step(self) -> bool:
+        """Whether there was anything to do."""
+        while self._played and self._played[0].ended:
+            self._played.popleft()
+        if self._stories:
+            self._derive(max(1, len(self._stories) - _COMFORTABLE))
+        elif self._played:
+            derive.overlap(self._evaluation, self._played.popleft())
+        elif self._unprepared:  # While the first calls are out.
             derive.prepare(self._evaluation, self._unprepared.popleft())
-        self._derive(max(1, len(self._stories) - _COMFORTABLE))
+        else:
+            return False
+        return True
 
     def finish(self) -> None:
         self._derive(len(self._stories))

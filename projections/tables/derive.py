@@ -119,7 +119,7 @@ def session_rows(evaluation: Evaluation, story: Story) -> Rows:
         session.transcript = hashlib.sha256(text.encode()).hexdigest()[:16]
         session.ended_early = story.finale.early
         if story.status in ("complete", "unjudged"):
-            session.bleu, session.rouge_l = _overlap(evaluation, story, text)
+            session.bleu, session.rouge_l = story.overlap or overlap(evaluation, story, text)
     session.average = mean_or_none([row.score for row in rows[tables.SCORES]])
     session.reward = _reward(evaluation.rules, story, rows[tables.SCORES])
     signs = story.signs.counts
@@ -162,15 +162,16 @@ def prepare(evaluation: Evaluation, position: int) -> None:
     spelling(book, characters if evaluation.scenes[position].language else tokenize)
 
 
-def _overlap(evaluation: Evaluation, story: Story, text: str) -> tuple[float, float]:
+def overlap(evaluation: Evaluation, story: Story, text: str | None = None) -> tuple[float, float]:
+    """BLEU and ROUGE-L of a finished conversation, which keeps them. `text` is its judge input."""
     from gca.protocol.metrics.overlap import bleu, rouge_l  # nltk is slow to import.
 
     start, position = evaluation.design.continue_from, evaluation.entry(story.number).scene
     book = evaluation.book(position)
-    played = judge_input(story.lines[start:]) if start else text
-    if evaluation.scenes[position].language:
-        return bleu(book, played, characters) * 100, rouge_l(book, played, characters) * 100
-    return bleu(book, played) * 100, rouge_l(book, played) * 100
+    played = judge_input(story.lines[start:]) if start or text is None else text
+    split = (characters,) if evaluation.scenes[position].language else ()
+    story.overlap = bleu(book, played, *split) * 100, rouge_l(book, played, *split) * 100
+    return story.overlap
 
 
 def _line_rows(key: tuple[str, int], turns: Sequence[steps.Turn], *, marked: bool) -> list[LineRow]:

@@ -25,8 +25,11 @@ class Story:
         number: int,
         records: Iterable[Record] = (),
         on_sign: Callable[[Key], None] | None = None,
+        on_finale: Callable[["Story"], None] | None = None,
     ) -> None:
         self.number = number
+        self._on_finale = on_finale
+        self.overlap: tuple[float, float] | None = None
         self.ledger = Ledger(evaluation.id, number)
         self.signs = Signs(evaluation, number, on_sign)
         self.turns: list[steps.Turn] = []
@@ -84,6 +87,8 @@ class Story:
                 self.signs.accepted(event.dimension, self.critiques[event.dimension])
             case "conversation_ended":
                 self.finale = event
+                if self._on_finale:
+                    self._on_finale(self)
             case "retry_scheduled":
                 self.ledger.waited(event.lane, event.wait)
             case "session_ended" if event.status == "complete" and not self.critiques:
