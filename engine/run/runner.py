@@ -1,6 +1,7 @@
 """Plays an evaluation's planned sessions: one alone until the models answer, then all that fit."""
 
 import asyncio
+import math
 from collections import deque
 from collections.abc import Callable, Mapping
 from typing import Generic, TypeVar
@@ -19,6 +20,7 @@ from gca.protocol.names import Role
 
 Obs = TypeVar("Obs", bound=Observer)
 _SECONDS_TO_REFUSE = 2
+_EARLY_SESSIONS = 16
 
 
 class Runner(Driver, Generic[Obs]):
@@ -55,7 +57,7 @@ class Runner(Driver, Generic[Obs]):
         while queue and not self.halt.reason:
             trial = self._next_trial(queue)
             number = trial or queue[0]
-            room = admission.has_room(self._open) and not (self._open and self._on_trial)
+            room = admission.has_room(self._open) and self._open < self._most_open
             if room and (not self._steering or self._steering.admits(number)):
                 queue.remove(number)
                 self._open += 1
@@ -75,6 +77,15 @@ class Runner(Driver, Generic[Obs]):
     def _on_trial(self) -> bool:
         """Until the models show that they answer, sessions go alone, each of another scene."""
         return not self._unproven <= self._watchdog.spoken
+
+    @property
+    def _most_open(self) -> float:
+        """While the NSP gives its first answer, a few first lines show what the actor can take."""
+        if not self._on_trial:
+            return math.inf
+        heard = self._watchdog
+        early = self._unproven - heard.spoken == {"nsp"}
+        return _EARLY_SESSIONS if early and not (heard.troubled or heard.answers["nsp"]) else 1
 
     def _excuse_the_slow(self) -> None:
         """A judge that has not refused its probe by now is only slow, and holds up no scene.

@@ -208,7 +208,7 @@ def test_a_helper_served_as_another_model_stops_the_run_with_no_verdict(provider
     served_as("first").run(name="base", limit=None)
     found = candidate(served_as("second"))
     assert found.against.verdict == "undecided" and "served as second" in found.against.obstacle
-    assert found.cost.calls < 5 and not found.succeeded
+    assert found.cost.calls < 20 and not found.succeeded
     found = candidate(served_as("second"), keep_going=True)
     assert found.sessions.complete == 10 and not found.succeeded
 

@@ -99,6 +99,20 @@ def test_a_judge_on_its_own_endpoint_is_tried_before_the_run_opens_up(provider):
     assert len({call.who.scene for call in players.calls}) == 1
 
 
+def test_a_few_first_lines_overlap_the_nsps_first_call_and_are_kept(provider, short_scenes):
+    async def refusing(call):
+        await asyncio.sleep(0.5)
+        return error(401)
+
+    players, nsp = provider(), provider(refusing)
+    results = players.run(limit=12, runs=3, judge="gpt-test", nsp={"base_url": nsp.url})
+    assert "The nsp" in results.stopped
+    assert len(players.calls) == results.gca.lines.total == 16
+    nsp.script = None
+    assert api.resume().sessions.complete == 36
+    assert len([call for call in players.calls if call.at(0, 0)]) == 36
+
+
 def test_a_judge_that_is_never_readable_stops_the_run(provider):
     results = provider(lambda call: "No." if call.who.lane else None).run(limit=12, concurrency=1)
     assert "not given one usable critique" in results.stopped
