@@ -40,8 +40,9 @@ class Caller:
     ) -> None:
         self._routes = routes
         self._limits = limits
-        self._readied = Slots(with_headroom(in_flight))
-        self._in_flight = Slots(in_flight)
+        # By whether a call is a guest's. Its function may wait for calls of the other kind.
+        self._readied = {guest: Slots(with_headroom(in_flight)) for guest in (False, True)}
+        self._in_flight = {guest: Slots(in_flight) for guest in (False, True)}
         self.waiting: Counter[Role] = Counter()
         """Calls that wait for their turn, or to be tried again."""
         self.budget = None if limits.budget is None else Budget(limits.budget, work.spent, halt)
@@ -80,7 +81,7 @@ class Caller:
         self, live: LiveSession, lane: Lane, request: Request, route: Route
     ) -> Landing:
         """Wait for what the user allows: a slot, the pace, and room in the budget."""
-        async with route.caps.slots, self._readied:
+        async with route.caps.slots, self._readied[route is live.guest]:
             self._require_wanted(live)
             if route.caps.gap:
                 await route.caps.wait_turn()
@@ -141,7 +142,7 @@ class Caller:
         self, live: LiveSession, lane: Lane, request: Request, route: Route, content: bytes
     ) -> Landing:
         window, landing = route.window, None
-        async with self._in_flight:
+        async with self._in_flight[route is live.guest]:
             started = time.perf_counter()
             self._progress.in_flight += 1
             left = window.leave()

@@ -192,10 +192,11 @@ def test_a_budget_goes_to_sessions_that_finish_however_many_are_asked_for(provid
     assert outcomes.count(api.Scored) * 5 >= 0.8 * len(server.calls)
 
 
-def test_an_actor_can_ask_for_a_score_while_plays_wait_for_the_budget(provider):
+@pytest.mark.parametrize("limit", [{"budget": 1}, {"concurrency": 1}], ids=str)
+def test_an_actor_can_ask_for_a_score_while_other_plays_wait(provider, limit):
     async def main():
         models = {"environment": "gpt-test", "nsp": "gpt-test", "price": (10, 1)}
-        async with evaluator(provider(), **models, budget=1, timeout=5) as live:
+        async with evaluator(provider(), **models, **limit, timeout=5) as live:
 
             async def act(call):
                 return f"{(await live.score(SCENE, said('Hi.'))).reward}"
