@@ -14,6 +14,7 @@ from gca.protocol.names import Role
 from gca.protocol.steps import Request
 
 _TRIES_TO_CONNECT = 3
+_TRIES_TO_TELL = 5
 _UNKNOWN_FINISHES = 3  # For one call. Each is paid for.
 _log = logging.getLogger(__name__)
 
@@ -27,6 +28,7 @@ class Guard:
         self.troubled: set[Role] = set()
         """The roles that have had a call go unanswered."""
         self._slowed: set[Role] = set()
+        self._failing: set[Role] = set()
         self._unknown_finishes: Counter[tuple[int, int, int]] = Counter()
 
     def landed(
@@ -41,6 +43,9 @@ class Guard:
         if (route.throttle.paced or route.shared_throttle.paced) and role not in self._slowed:
             self._slowed.add(role)
             _log.warning("The %s is throttled, so its calls are slowed: %s", role, event.detail)
+        elif lane.tries + 1 == _TRIES_TO_TELL and role not in self._slowed | self._failing:
+            self._failing.add(role)
+            _log.warning("The %s's calls keep failing, and are tried again: %s", role, event.detail)
         if isinstance(event, ResponseReceived) and event.outcome in ("fatal", "prompt cut"):
             keyless = event.code == "bad_key" and not route.has_credentials
             hint = f". No key was sent: name one with --{role}-api-key-env." * keyless

@@ -65,10 +65,11 @@ def test_an_endpoint_that_is_not_there_is_named(dead_url):
     assert (results.cost.calls, results.cost.unknown_calls) == (3, 0)
 
 
-def test_an_endpoint_that_goes_down_stops_the_run(provider):
+def test_an_endpoint_that_goes_down_stops_the_run(provider, caplog):
     server = provider(lambda call: error(502) if len(server.calls) > 10 else None)
     results = server.run(limit=12, concurrency=2, backoff=1e-4)
     assert "in a row failed" in results.stopped
+    assert "calls keep failing, and are tried again: HTTP 502" in caplog.text
     assert results.sessions.pending >= 4
 
 
