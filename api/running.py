@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Unpack
 
 from gca.api.drafts.against import draft_against
@@ -223,6 +224,6 @@ def _resume(
                 "transcripts with a judge of yours."
             )
         endpoints, limits = resuming.reconnect(settings, evaluation, moved=moved)
-        work = work_left(evaluation, view, left, limits)
+        work = replace(work_left(evaluation, view, left, limits), rerun=rerun_failed)
     evaluation.record(run_started(limits))
     return drive(space, evaluation, endpoints, work, on_progress)

@@ -89,6 +89,20 @@ class Driver:
     async def _play(self, live: LiveSession, *, probe: bool = False) -> None:
         """As far as it can go. Its seal is then in the journal."""
         session = live.state
+        # A lane failed in the last run, which stopped before the others were done.
+        doomed = not session.ended and any(lane.failure for lane in session.lanes)
+        ending = await self._to_its_end(live, probe=probe)
+        if ending and doomed and self._work.rerun and not self.halt.reason:
+            live.reopened = True
+            ending = await self._to_its_end(live, probe=False)
+        if ending:
+            self.progress.ended += 1
+            self.progress.failed += ending.status == "failed"
+        self.journal.settle()
+        self._append(seal(session.number, live.writer))
+
+    async def _to_its_end(self, live: LiveSession, *, probe: bool) -> events.SessionEnded | None:
+        session = live.state
         if (not session.lanes or session.ended) and (opening := session.due()):
             live.record(opening)
         if probe and session.lanes[0].able and session.may_probe:
@@ -103,12 +117,10 @@ class Driver:
         else:
             await self._play_and_judge(live)
 
-        if isinstance(ending := session.due(), events.SessionEnded):
-            live.record(ending)
-            self.progress.ended += 1
-            self.progress.failed += ending.status == "failed"
-        self.journal.settle()
-        self._append(seal(session.number, live.writer))
+        if not isinstance(ending := session.due(), events.SessionEnded):
+            return None
+        live.record(ending)
+        return ending
 
     async def _play_and_judge(self, live: LiveSession) -> None:
         await self._drive(live, live.state.lanes[0])

@@ -22,6 +22,8 @@ class Work:
 
     sessions: Sequence[int]
     begun: Collection[int] = ()
+    rerun: bool = False
+    """Whether what failed in earlier runs is tried again."""
     spent: float = 0
     judge_works: bool = False
     token_counts: Sequence[tuple[str, int]] = ()

@@ -319,3 +319,19 @@ def test_a_resume_follows_an_endpoint_that_has_moved_and_records_it(provider, mo
     assert results.limits.access["actor"].moved_to.url == new.url
     assert f"The actor's endpoint moved to {new.url}." in results.notes
     assert api.replay().matches
+
+
+@pytest.mark.parametrize("rerun", [True, False])
+def test_one_resume_reruns_a_session_that_was_stopped_while_it_failed(provider, rerun):
+    async def refusing(call):
+        if call.at(2):
+            await asyncio.sleep(0.1)
+            return error(401)
+        return error(400) if call.at(1) else None
+
+    server = provider(refusing)
+    assert server.run(judge="gpt-test", rounds=2).sessions.pending == 1
+    server.script = None
+    sessions = api.resume(rerun_failed=rerun).sessions
+    assert (sessions.complete, sessions.failed) == (rerun, not rerun)
+    assert api.replay().matches
