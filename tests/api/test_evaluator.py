@@ -183,7 +183,7 @@ def test_a_budget_goes_to_sessions_that_finish_however_many_are_asked_for(provid
     server = provider(lambda call: "I would rather not." if call.at(1, 0) else None)
 
     async def main():
-        async with evaluator(server, price=(10, 1), budget=1) as live:
+        async with evaluator(server, price=(10, 1), budget=2) as live:
             asked = (live.score(SCENE, said("Hi.")) for _ in range(60))
             return await asyncio.gather(*asked, return_exceptions=True)
 

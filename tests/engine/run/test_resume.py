@@ -325,7 +325,8 @@ def test_a_resume_follows_an_endpoint_that_has_moved_and_records_it(provider, mo
 def test_one_resume_reruns_a_session_that_was_stopped_while_it_failed(provider, rerun):
     async def refusing(call):
         if call.at(2):
-            await asyncio.sleep(0.1)
+            failed = "SELECT 1 FROM events WHERE topic = 'call_failed'"
+            await asyncio.to_thread(wait_for, lambda: sql(failed))
             return error(401)
         return error(400) if call.at(1) else None
 

@@ -12,7 +12,7 @@ from gca import api
 from gca.engine.log.events import ResponseReceived
 from gca.protocol.play import conversation
 from tests.engine.logs import logged
-from tests.support import answer, error, gca, simulate, sql, usual
+from tests.support import answer, error, gca, simulate, sql, usual, wait_for
 
 OVERFLOW = partial(error, 400, code="context_length_exceeded")
 FILTERED = partial(error, 400, code="content_filter")
@@ -102,7 +102,8 @@ def test_a_judge_on_its_own_endpoint_is_tried_before_the_run_opens_up(provider):
 
 def test_a_few_first_lines_overlap_the_nsps_first_call_and_are_kept(provider, short_scenes):
     async def refusing(call):
-        await asyncio.sleep(0.5)
+        await asyncio.to_thread(wait_for, lambda: len(players.calls) >= 16)
+        await asyncio.sleep(0.1)  # Time for any more to begin.
         return error(401)
 
     players, nsp = provider(), provider(refusing)
