@@ -42,6 +42,11 @@ class Batch(NamedTuple):
     keep: bool = False
     """Whether to store the loose events even if they hold no fault to look into."""
 
+    @property
+    def has_strays(self) -> bool:
+        """Sessions that the plan lacks. The check for them reads the store."""
+        return any(number not in self.numbers for number in self.loose)
+
 
 SessionCheck = Callable[[Evaluation, Verified], None]
 
@@ -93,7 +98,7 @@ class SessionReplayer:
                     self._check(number, batch.loose)
             except Mismatch as mismatch:
                 self._tally.mismatches.append(Discrepancy.of(mismatch))
-        if batch.keep or self._tally.mismatches or batch.loose.keys() - batch.numbers:
+        if batch.keep or self._tally.mismatches or batch.has_strays:
             self._store(batch.loose)
         self._space.projector.write(self._unwritten)
         return self._tally

@@ -70,9 +70,8 @@ class Sharing:
         """This process replays a batch only when the others have their hands full."""
         batch, self._taken = Batch(self._numbers[self._taken : until], loose, keep), until
         self._busy = [future for future in self._busy if not future.done()]
-        # The plan has no place for stray sessions, and the check for them reads the store.
-        planned = loose.keys() <= set(batch.numbers)
-        if self._pool and planned and len(self._busy) < self._workers * _BATCHES_IN_HAND:
+        room = len(self._busy) < self._workers * _BATCHES_IN_HAND
+        if self._pool and room and not batch.has_strays:  # Those must be stored before their check.
             evaluation = self._replayer.evaluation
             where = evaluation.store.path.resolve(), evaluation.id, self._replayer.projected
             self._busy.append(self._pool.submit(_replay_batch, *where, batch))
